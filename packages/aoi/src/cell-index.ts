@@ -1,0 +1,182 @@
+import { Cell, CellTable } from './cell-table.ts';
+import { cellOf, widen } from './cells.ts';
+import { checkCount, checkPosition, checkPositive, refuse } from './checks.ts';
+
+const STRIDE = 4;
+/** Beyond this, adding one to a cell number is no longer exact. */
+const LAST_COUNTABLE_CELL = 2 ** 50;
+
+/**
+ * Points filed by cell, always current. x and y are the ground and z is up. Handles are small integers that the caller
+ * chooses. Each query returns a count and leaves that many handles, in no order, at the start of `found`.
+ * Every test is inclusive.
+ */
+export class CellIndex {
+  /** The last query's handles. `insert` may replace the array, so read this field after each query. */
+  found: Int32Array = new Int32Array(8);
+  /** How many points there are. */
+  size = 0;
+  readonly cellSize: number;
+  private readonly cells = new CellTable();
+  private readonly homes: (Cell | undefined)[] = [];
+  /** Where each handle's x lies in its cell's `points`. */
+  private readonly offsets: number[] = [];
+  /** The cells that the current query touches. */
+  private readonly touched: Cell[] = [];
+
+  constructor(cellSize: number) {
+    this.cellSize = checkPositive('cellSize', cellSize);
+  }
+
+  /** How many cells are occupied. */
+  get cellCount(): number {
+    return this.cells.all.length;
+  }
+
+  has(handle: number): boolean {
+    return this.homes[handle] !== undefined;
+  }
+
+  insert(handle: number, x: number, y: number, z: number): void {
+    if (this.has(checkCount('handle', handle))) refuse('handle', 'new to the index', handle);
+    checkPosition(x, y, z);
+    // Queries write each candidate before judging it, so they need one spare place.
+    if (++this.size === this.found.length) this.found = new Int32Array(this.size * 2);
+    this.file(handle, x, y, z);
+  }
+
+  move(handle: number, x: number, y: number, z: number): void {
+    const cell = this.homeOf(handle);
+    checkPosition(x, y, z);
+    const size = this.cellSize;
+    const right = cell.column * size;
+    const top = cell.row * size;
+    if (x <= right && x > right - size && y <= top && y > top - size) {
+      const at = this.offsets[handle]!;
+      cell.points[at] = x;
+      cell.points[at + 1] = y;
+      cell.points[at + 2] = z;
+    } else {
+      this.unfile(handle, cell);
+      this.file(handle, x, y, z);
+    }
+  }
+
+  remove(handle: number): void {
+    this.unfile(handle, this.homeOf(handle));
+    this.homes[handle] = undefined;
+    this.size--;
+  }
+
+  /** Finds the points within `radius` on the ground and `height` up or down. Either may be Infinity. */
+  cylinder(x: number, y: number, z: number, radius: number, height: number): number {
+    checkExtent('height', height);
+    return this.round(x, y, z, radius, height, 0);
+  }
+
+  /** Finds the points within `radius` in three dimensions. */
+  sphere(x: number, y: number, z: number, radius: number): number {
+    return this.round(x, y, z, radius, Infinity, 1);
+  }
+
+  /** Finds the points within `halfWidth` along x and `halfDepth` along y, at any height. */
+  box(x: number, y: number, halfWidth: number, halfDepth: number): number {
+    checkPosition(x, y, 0);
+    checkExtent('halfWidth', halfWidth);
+    checkExtent('halfDepth', halfDepth);
+    const { found, touched } = this;
+    let count = 0;
+    for (let left = this.touch(x, y, halfWidth, halfDepth); left > 0; left--) {
+      const { points } = touched[left - 1]!;
+      for (let at = 0; at < points.length; at += STRIDE) {
+        found[count] = points[at + 3]!;
+        count += +(Math.abs(points[at]! - x) <= halfWidth) & +(Math.abs(points[at + 1]! - y) <= halfDepth);
+      }
+    }
+    return count;
+  }
+
+  /** `upWeight` is 1 where height counts toward the distance, and 0 where it does not. */
+  private round(x: number, y: number, z: number, radius: number, height: number, upWeight: number): number {
+    checkPosition(x, y, z);
+    checkExtent('radius', radius);
+    const { found, touched } = this;
+    const squared = radius * radius;
+    let count = 0;
+    for (let left = this.touch(x, y, radius, radius); left > 0; left--) {
+      const { points } = touched[left - 1]!;
+      for (let at = 0; at < points.length; at += STRIDE) {
+        const dx = points[at]! - x;
+        const dy = points[at + 1]! - y;
+        const dz = points[at + 2]! - z;
+        // No branch: about a third of the candidates pass, which a predictor cannot learn.
+        found[count] = points[at + 3]!;
+        count += +(dx * dx + dy * dy + dz * dz * upWeight <= squared) & +(Math.abs(dz) <= height);
+      }
+    }
+    return count;
+  }
+
+  /** Lists in `touched` the occupied cells under a rectangle, by visiting either its cells or the occupied ones. */
+  private touch(x: number, y: number, halfWidth: number, halfDepth: number): number {
+    const { cells, cellSize, touched } = this;
+    const across = widen(halfWidth, x, y);
+    const along = widen(halfDepth, x, y);
+    const left = Math.ceil((x - across) / cellSize);
+    const right = Math.ceil((x + across) / cellSize);
+    const bottom = Math.ceil((y - along) / cellSize);
+    const top = Math.ceil((y + along) / cellSize);
+    const covered = (right - left + 1) * (top - bottom + 1);
+    let count = 0;
+    if (covered <= cells.all.length && Math.abs(left) + Math.abs(bottom) < LAST_COUNTABLE_CELL) {
+      for (let row = bottom; row <= top; row++) {
+        for (let column = left; column <= right; column++) {
+          const cell = cells.get(column, row);
+          if (cell !== undefined) touched[count++] = cell;
+        }
+      }
+    } else {
+      for (const cell of cells.all) {
+        if (cell.column >= left && cell.column <= right && cell.row >= bottom && cell.row <= top) {
+          touched[count++] = cell;
+        }
+      }
+    }
+    return count;
+  }
+
+  private homeOf(handle: number): Cell {
+    return this.homes[handle] ?? refuse('handle', 'in the index', handle);
+  }
+
+  private file(handle: number, x: number, y: number, z: number): void {
+    const column = cellOf(x, this.cellSize);
+    const row = cellOf(y, this.cellSize);
+    let cell = this.cells.get(column, row);
+    if (cell === undefined) {
+      // Born holding a fraction, so that the engine stores every cell's points the same way: as raw doubles.
+      const points = [0.5, y, z, handle];
+      points[0] = x;
+      cell = new Cell(column, row, points);
+      this.cells.add(cell);
+    } else cell.points.push(x, y, z, handle);
+    this.homes[handle] = cell;
+    this.offsets[handle] = cell.points.length - STRIDE;
+  }
+
+  /** Fills the handle's place with its cell's last occupant. */
+  private unfile(handle: number, cell: Cell): void {
+    const { points } = cell;
+    const at = this.offsets[handle]!;
+    this.offsets[points[points.length - 1]!] = at;
+    for (let field = STRIDE - 1; field >= 0; field--) {
+      points[at + field] = points[points.length - 1]!;
+      points.pop();
+    }
+    if (points.length === 0) this.cells.delete(cell);
+  }
+}
+
+function checkExtent(name: string, value: number): void {
+  if (!(typeof value === 'number' && value >= 0)) refuse(name, 'a number, 0 or more', value);
+}

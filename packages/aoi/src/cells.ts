@@ -1,0 +1,24 @@
+/** Areas are at least this wide, so that a scene with short ranges does not subscribe at every few steps. */
+const NARROWEST_AREA = 256;
+const REACHES_PER_AREA = 4;
+
+/** The cell that holds a coordinate: ceil(coordinate / cellSize). A border belongs to the lower cell. Never -0. */
+export function cellOf(coordinate: number, cellSize: number): number {
+  const cells = coordinate / cellSize;
+  // Division by a whole number is exact on borders. A size such as 0.1 is itself rounded (1.1 / 0.1 exceeds 11), so
+  // there a quotient within that rounding of a border counts as on it.
+  return Math.ceil(Number.isInteger(cellSize) ? cells : cells - Math.abs(cells) * 2 * Number.EPSILON) + 0;
+}
+
+/** The side, in cells, of the areas that gateways subscribe to. `reach` is the scene's longest range or view. */
+export function cellsPerArea(cellSize: number, reach: number): number {
+  return cellOf(Math.max(REACHES_PER_AREA * reach, NARROWEST_AREA), cellSize);
+}
+
+/**
+ * A distance from (x, y), widened by more than rounding can hide. Candidates are gathered this far, so that the exact
+ * test alone decides what happens on a border.
+ */
+export function widen(distance: number, x: number, y: number): number {
+  return distance + (Math.abs(x) + Math.abs(y) + distance) * 16 * Number.EPSILON;
+}

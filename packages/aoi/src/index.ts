@@ -1,0 +1,2 @@
+export { CellIndex } from './cell-index.ts';
+export { cellOf, cellsPerArea } from './cells.ts';
