@@ -1,0 +1,64 @@
+// This file imports nothing, so that a browser bundle can take the codes without the schemas.
+
+export const ERROR_CODES = [
+  'bad_request',
+  'forbidden',
+  'not_found',
+  'conflict',
+  'not_in_scene',
+  'too_long',
+  'full',
+  'rate_limited',
+  'muted',
+  'rejected',
+  'unavailable',
+] as const;
+export type ErrorCode = (typeof ERROR_CODES)[number];
+
+export const CloseCode = {
+  frameTooBig: 1009,
+  restarting: 1012,
+  unavailable: 1013,
+  tokenExpired: 4001,
+  noHello: 4002,
+  tooSlow: 4008,
+  badToken: 4500,
+  replaced: 4501,
+  kicked: 4502,
+  banned: 4503,
+} as const;
+export type CloseCode = (typeof CloseCode)[keyof typeof CloseCode];
+
+export function mayReconnect(closeCode: number): boolean {
+  return closeCode !== CloseCode.frameTooBig && closeCode < CloseCode.badToken;
+}
+
+/** The most that a player may send in a frame, and the most that a player is sent in one. */
+export const FRAME_BYTES: number = 16 * 1024;
+export const SERVER_FRAME_BYTES: number = 1024 * 1024;
+
+export interface RefusalDetails {
+  retryAfterMs?: number;
+  /** When a mute ends, in ms since 1970; null if it lasts. */
+  until?: number | null;
+}
+
+/** A request that was turned down. Its code and message are written for whoever asked. */
+export class Refusal extends Error {
+  override readonly name: string = 'Refusal';
+  readonly code: ErrorCode;
+  readonly details: RefusalDetails;
+
+  constructor(code: ErrorCode, message: string, details: RefusalDetails = {}) {
+    super(message);
+    this.code = code;
+    this.details = details;
+  }
+}
+
+/** Orders two cursors of one channel: negative if `a` comes first. A cursor is `<epoch>-<sequence number>`. */
+export function compareCursors(a: string, b: string): number {
+  const [dashA, dashB] = [a.indexOf('-'), b.indexOf('-')];
+  const byEpoch = Number(a.slice(0, dashA)) - Number(b.slice(0, dashB));
+  return byEpoch || Number(a.slice(dashA + 1)) - Number(b.slice(dashB + 1));
+}

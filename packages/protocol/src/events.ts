@@ -1,0 +1,87 @@
+import type { ErrorCode, RefusalDetails } from './codes.ts';
+import type { SceneEvent } from './scene-events.ts';
+
+export interface WelcomeEvent {
+  type: 'welcome';
+  player: string;
+  name: string;
+  /** The point after which each channel's delivery starts. */
+  channels: Record<string, string>;
+  /** When the token expires, in ms since 1970. */
+  expiresAt: number;
+}
+
+export interface MessageEvent {
+  type: 'message';
+  id: string;
+  channel: string;
+  /** Null when the system speaks. */
+  from: string | null;
+  name: string | null;
+  text: string;
+  at: number;
+  data?: unknown;
+  range?: string;
+  to?: string;
+  cursor?: string;
+}
+
+/** This player's own membership changed. Delivery on a joined channel starts after `cursor`. */
+export type MembershipEvent = { type: 'joined'; channel: string; cursor: string } | { type: 'left'; channel: string };
+
+export type MemberChange = 'joined' | 'left' | 'kicked' | 'online' | 'offline' | 'leader' | 'declined';
+
+/** Something changed for a player of one of this player's channels. Not logged: `members` gives the present state. */
+export interface MemberEvent {
+  type: 'member';
+  channel: string;
+  player: string;
+  change: MemberChange;
+}
+
+export interface InviteEvent {
+  type: 'invite';
+  channel: string;
+  from: string;
+  name: string;
+  expiresAt: number;
+}
+
+/** Messages were missed and cannot be replayed. Delivery goes on after `cursor`, even if that seems to step back. */
+export interface GapEvent {
+  type: 'gap';
+  channel: string;
+  cursor: string;
+}
+
+/** A moderator deleted the message with this id. */
+export interface DeletedEvent {
+  type: 'deleted';
+  channel: string;
+  id: string;
+  cursor?: string;
+}
+
+export interface OkEvent {
+  type: 'ok';
+  ref: string | number;
+}
+
+export interface ErrorEvent extends RefusalDetails {
+  type: 'error';
+  ref?: string | number;
+  code: ErrorCode;
+  message: string;
+}
+
+export type ServerEvent =
+  | WelcomeEvent
+  | MessageEvent
+  | MembershipEvent
+  | MemberEvent
+  | InviteEvent
+  | GapEvent
+  | DeletedEvent
+  | SceneEvent
+  | OkEvent
+  | ErrorEvent;

@@ -1,0 +1,85 @@
+import Type from 'typebox';
+import { Coordinate, Distance, Id, Kind, Line, op, Pos, SceneId } from './fields.ts';
+
+const optional = Type.Optional;
+
+export const sceneOps = {
+  enter: op('Enters a scene, or another line of it. Answered once you can hear from every gateway.', {
+    scene: SceneId,
+    pos: Pos,
+    line: optional(Line),
+    state: optional(Type.Unknown()),
+  }),
+  move: op('Moves within the scene.', { pos: Pos }),
+  exit: op('Leaves the scene.', {}),
+  lines: op('Lists the open lines of a scene, by default your own.', { scene: optional(SceneId) }),
+  state: op('Replaces the state that watchers see: your own or, from a game server, that of `id`.', {
+    id: optional(Id),
+    state: Type.Unknown(),
+  }),
+  emit: op('Sends a passing event to watchers: your own or, from a game server, those of `id`.', {
+    id: optional(Id),
+    event: Kind,
+    data: optional(Type.Unknown()),
+  }),
+};
+
+export const serverOps = {
+  put: op('Adds or replaces entities. With `kind: "player"` it places that player.', {
+    scene: SceneId,
+    line: optional(Line),
+    entities: Type.Array(
+      Type.Object({
+        id: Id,
+        kind: Kind,
+        pos: Pos,
+        name: optional(Id),
+        view: optional(Distance),
+        sees: optional(Type.Array(Kind, { maxItems: 32 })),
+        state: optional(Type.Unknown()),
+        hidden: optional(Type.Boolean()),
+      }),
+    ),
+  }),
+  moves: op('Moves entities and placed players.', {
+    moves: Type.Array(Type.Tuple([Id, Coordinate, Coordinate, Coordinate])),
+  }),
+  remove: op('Removes entities, and takes placed players out of their scene.', { ids: Type.Array(Id) }),
+  release: op('Lets placed players move themselves again, from where they stand.', { ids: Type.Array(Id) }),
+  query: op('Finds the entities in a circle (`radius`) or a rectangle (`width` and `depth`).', {
+    scene: SceneId,
+    line: optional(Line),
+    center: Pos,
+    radius: optional(Distance),
+    width: optional(Distance),
+    depth: optional(Distance),
+    kinds: optional(Type.Array(Kind, { maxItems: 32 })),
+  }),
+  sets: op('Reads whom an entity is watching, and its watchers. Name the scene for an entity that is not yours.', {
+    id: Id,
+    scene: optional(SceneId),
+    line: optional(Line),
+  }),
+  speak: op('Speaks as one of your entities: locally, or to one player (`to`).', {
+    as: Id,
+    text: Type.String(),
+    range: optional(Id),
+    to: optional(Id),
+    data: optional(Type.Unknown()),
+  }),
+};
+
+export interface Place {
+  line: number;
+  cell: [number, number];
+  channel: string;
+}
+
+export interface SceneResults {
+  enter: Place;
+  move: Place;
+  lines: { lines: { line: number; players: number }[]; capacity: number };
+  query: { ids: string[] };
+  sets: { watching: string[]; watchers: string[] };
+  speak: { id: string };
+}

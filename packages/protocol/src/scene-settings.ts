@@ -1,0 +1,58 @@
+import Type, { type Static } from 'typebox';
+import { NAME_PATTERN } from './fields.ts';
+import { section } from './section.ts';
+
+export const Name = Type.String({ pattern: `^${NAME_PATTERN}$`, title: 'a name of letters, digits, `_`, `.` and `-`' });
+const length = (description: string, value: number): Type.TNumber =>
+  Type.Number({ minimum: 0, maximum: 1e9, default: value, description });
+
+const Radius = Type.Number({ exclusiveMinimum: 0, maximum: 1e9 });
+const Range = Type.Union([
+  Radius,
+  Type.Object({ radius: Radius, height: Type.Optional(Type.Number({ minimum: 0 })) }, { additionalProperties: false }),
+]);
+
+export const SceneSettings = section({
+  ranges: Type.Record(Type.String(), Range, {
+    propertyNames: Name,
+    minProperties: 1,
+    default: { murmur: 10, say: 50, shout: { radius: 150, height: 50 } },
+    description: 'Named hearing ranges: a radius, or `{radius, height}`. A given map replaces the default one.',
+  }),
+  height: length('The most that speaker and listener may differ on the up axis, for a range with no height.', 10),
+  shape: Type.Enum(['cylinder', 'sphere'], {
+    default: 'cylinder',
+    description: 'A sphere uses true 3D distance and no separate height test.',
+  }),
+  up: Type.Enum(['z', 'y'], { default: 'z', description: 'The up axis; `y` as in Unity and Godot.' }),
+  cellSize: Type.Number({ minimum: 0.01, maximum: 1e9, default: 50, description: 'The side of a cell.' }),
+  view: length('Players’ view radius; 0 turns views off.', 0),
+  viewMargin: Type.Number({
+    minimum: 0,
+    maximum: 10,
+    default: 0.1,
+    description: 'An entity leaves a view at `view × (1 + viewMargin)`.',
+  }),
+  viewLimit: Type.Integer({ minimum: 1, default: 200, description: 'A view holds only the nearest N.' }),
+  strategy: Type.Enum(['grid', 'everyone', 'scan', 'nine-cell', 'cross-list', 'sorted-axes'], {
+    default: 'grid',
+    description: 'How views are computed.',
+  }),
+  lineCapacity: Type.Integer({
+    minimum: 0,
+    default: 0,
+    description: 'Players to a line; 0 is one line without limit.',
+  }),
+});
+export type SceneSettings = Static<typeof SceneSettings>;
+
+/** The furthest that anything is heard or seen in a scene. */
+export function reachOf({ ranges, view, viewMargin }: SceneSettings): number {
+  const radii = Object.values(ranges).map((range) => (typeof range === 'number' ? range : range.radius));
+  return Math.max(...radii, view * (1 + viewMargin));
+}
+
+/** `dungeon` for `dungeon/42`. */
+export function sceneName(sceneId: string): string {
+  return sceneId.split('/', 1)[0]!;
+}

@@ -1,0 +1,167 @@
+import Type, { type Static } from 'typebox';
+import { Clone, Default } from 'typebox/value';
+import { checker } from './check.ts';
+import { Refusal } from './codes.ts';
+import { Name, SceneSettings } from './scene-settings.ts';
+import { section } from './section.ts';
+
+const text = (description: string, options: Type.TStringOptions = {}): Type.TOptional<Type.TString> =>
+  Type.Optional(Type.String({ minLength: 1, description, ...options }));
+const secret = (description: string): Type.TOptional<Type.TString> => text(description, { minLength: 32 });
+const whole = (description: string, value: number, minimum: number, maximum: number): Type.TInteger =>
+  Type.Integer({ minimum, maximum, default: value, description });
+const flag = (description: string, value: boolean): Type.TBoolean => Type.Boolean({ default: value, description });
+const addresses = (description: string): Type.TArray<Type.TString> =>
+  Type.Array(Type.String({ pattern: '^.+:\\d{1,5}$', title: '`host:port`' }), { default: [], description });
+const httpUrl = { pattern: '^https?://.+', title: 'an http or https URL' };
+
+const rate = (description: string, burst: number, perSecond: number): Type.TObject<Record<keyof Rate, Type.TNumber>> =>
+  section(
+    {
+      burst: Type.Number({ minimum: 1, default: burst }),
+      perSecond: Type.Number({ exclusiveMinimum: 0, default: perSecond }),
+    },
+    description,
+  );
+
+export interface Rate {
+  burst: number;
+  perSecond: number;
+}
+
+export const ChannelSettings = section({
+  join: Type.Enum(['open', 'members'], {
+    default: 'members',
+    description: 'Whether players may join by themselves, or only when added.',
+  }),
+  history: whole('How many messages the log keeps, for history and for resuming.', 200, 1, 100_000),
+  retentionDays: Type.Number({ minimum: 0, default: 0, description: 'Older messages are removed; 0 keeps them.' }),
+  maxMembers: whole('The most members; 0 is no limit.', 0, 0, 1_000_000),
+  slowMode: Type.Number({ minimum: 0, default: 0, description: 'Seconds that a player waits between messages.' }),
+  readOnly: flag('Only the system may speak.', false),
+  presence: flag('Members are told when other members come online or go offline.', true),
+});
+export type ChannelSettings = Static<typeof ChannelSettings>;
+
+const BUILT_IN_CHANNELS = {
+  world: { join: 'open', history: 1000 },
+  whisper: { history: 1000, retentionDays: 7 },
+  team: { history: 200, maxMembers: 40 },
+  guild: { history: 1000 },
+  room: { join: 'open', history: 200 },
+};
+
+export const Settings = section({
+  host: Type.String({ minLength: 1, default: '127.0.0.1', description: 'Where the gateway listens.' }),
+  port: whole('The gateway’s port.', 4700, 0, 65535),
+  adminHost: Type.String({ minLength: 1, default: '127.0.0.1', description: 'Where the admin listens.' }),
+  adminPort: whole('The admin’s port.', 4701, 0, 65535),
+  metricsPort: Type.Optional(
+    Type.Integer({ minimum: 0, maximum: 65535, description: 'Serves `/metrics` without a key, on `adminHost`.' }),
+  ),
+  namespace: Type.String({
+    pattern: '^[\\w.-]{1,64}$',
+    title: 'up to 64 of A-Z, a-z, 0-9, `_`, `.` and `-`',
+    default: 'earshot',
+    description: 'Starts every Redis key and channel, so that deployments can share a Redis.',
+  }),
+  dataDir: Type.String({ minLength: 1, default: '.earshot', description: 'Holds the private Redis and dev secrets.' }),
+  logLevel: Type.Enum(['debug', 'info', 'warn', 'error', 'silent'], {
+    default: 'info',
+    description: 'What is logged.',
+  }),
+  trustedProxies: Type.Array(Type.String({ minLength: 1 }), {
+    default: [],
+    description: 'Addresses or CIDR ranges whose `X-Forwarded-For` names the client.',
+  }),
+  redis: section({
+    url: text('`redis://` or `rediss://` URL, or a socket’s path. Without it, a private Redis is started.'),
+    caFile: text('A PEM file of the authorities that sign the servers’ TLS certificates.'),
+    cluster: flag('The URL is one node of a Redis Cluster.', false),
+    sentinel: text('The primary’s name. The URL then gives one Sentinel’s address and the primary’s password.'),
+    sentinelPassword: text('The Sentinels’ own password.'),
+    nodes: addresses('More Cluster nodes or Sentinels to try.'),
+  }),
+  tokens: section({
+    secret: secret('Verifies HS256 tokens.'),
+    publicKey: text('Verifies RSA, ECDSA or Ed25519 tokens: the key in PEM form.'),
+    jwksUrl: text('Where to fetch public keys.', httpUrl),
+    issuer: text('If set, tokens must have this `iss`.'),
+    audience: text('If set, tokens must have this `aud`.'),
+  }),
+  adminKey: secret('Gives full access to the admin, under the name `admin`.'),
+  adminKeys: Type.Array(
+    section({ name: Name, key: Type.String({ minLength: 32 }), readOnly: flag('May read but not change.', false) }),
+    { default: [], description: 'More keys, each `{name, key, readOnly}`. The audit log shows the name.' },
+  ),
+  scenes: Type.Record(Type.String(), SceneSettings, { propertyNames: Name }),
+  channels: Type.Record(Type.String(), ChannelSettings, {
+    propertyNames: {
+      pattern: '^(?!(cell|local)$)[a-z][a-z0-9_-]{0,31}$',
+      title: 'a lower-case name, not cell or local',
+    },
+  }),
+  playerTeams: flag('Players may form teams themselves.', true),
+  limits: section({
+    say: rate('A player’s messages, world aside.', 5, 1),
+    world: rate('A player’s messages to `world`.', 2, 0.1),
+    social: rate('A player’s joins, new teams, invitations and reports.', 30, 0.5),
+    ops: rate('All of a player’s ops.', 120, 60),
+    connect: rate('New connections from one client address.', 200, 50),
+    textLength: whole('Code points in a message.', 500, 1, 2000),
+    dataBytes: whole('Bytes of JSON in a message’s `data`.', 2048, 0, 4096),
+    repeats: whole('How often a player may send one text in a row within 30 s; 0 is no limit.', 0, 0, 1000),
+    blocks: whole('Players that one player may block.', 1000, 0, 10_000),
+    strangers: whole('Sockets on a gateway that have not yet said `hello`.', 10_000, 1, 1_000_000),
+  }),
+  delivery: section({
+    maxDelayMs: whole('The longest that a busy gateway holds events back to write them together.', 50, 0, 1000),
+    outboxBytes: whole('How far a player may fall behind before being closed as too slow.', 2 ** 20, 2 ** 16, 2 ** 30),
+    compression: flag('Offers permessage-deflate.', false),
+    pingSeconds: Type.Number({
+      minimum: 0.1,
+      maximum: 3600,
+      default: 25,
+      description: 'How often a silent client is pinged. One that stays silent as long again is dropped.',
+    }),
+    drainSeconds: Type.Number({
+      minimum: 0,
+      maximum: 600,
+      default: 3,
+      description: 'The longest time over which a stopping gateway spreads its closes.',
+    }),
+  }),
+  hook: section({
+    url: text('Asked to allow, rewrite or refuse each player’s message.', httpUrl),
+    secret: text('Signs the hook’s requests as Standard Webhooks: `whsec_` and base64.', {
+      pattern: '^whsec_[A-Za-z0-9+/]{32,}={0,2}$',
+      title: '`whsec_` and at least 24 bytes in base64',
+    }),
+    timeoutMs: whole('How long the backend has to answer.', 1000, 10, 10_000),
+    onFailure: Type.Enum(['refuse', 'allow'], { default: 'refuse', description: 'What to do without an answer.' }),
+  }),
+});
+export type Settings = Static<typeof Settings> & { channels: Record<keyof typeof BUILT_IN_CHANNELS, ChannelSettings> };
+
+const checkSettings = checker(Settings);
+
+/** Merges what was given over the defaults. Throws a `Refusal` that names the first unknown key or bad value. */
+export function resolveSettings(given: object): Settings {
+  const merged = mergeUnder(Clone(given), { scenes: { default: {} }, channels: Clone(BUILT_IN_CHANNELS) });
+  const settings = checkSettings(Default(Settings, merged)) as Settings;
+  if (settings.redis.cluster && settings.redis.sentinel) {
+    throw new Refusal('bad_request', 'redis.cluster and redis.sentinel cannot both be set');
+  }
+  return settings;
+}
+
+function mergeUnder(given: unknown, defaults: unknown): unknown {
+  if (given === undefined) return defaults;
+  if (!isMap(given) || !isMap(defaults)) return given;
+  for (const [key, value] of Object.entries(defaults)) given[key] = mergeUnder(given[key], value);
+  return given;
+}
+
+function isMap(value: unknown): value is Record<string, unknown> {
+  return typeof value === 'object' && value !== null && !Array.isArray(value);
+}
