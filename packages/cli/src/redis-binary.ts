@@ -36,7 +36,8 @@ export async function findRedisServer(env: NodeJS.ProcessEnv = process.env): Pro
     if (!existsSync(folder)) await unpackRedis(folder, env);
   } catch (error) {
     const { stderr, message } = error as Error & { stderr?: string };
-    throw missing(`, and the distribution’s build could not be fetched (${(stderr || message).trim().split('\n')[0]})`);
+    const cause = stderr?.match(/^E: (.*)/m)?.[1] ?? message.split('\n')[0];
+    throw missing(`, and the distribution’s build could not be fetched (${cause})`);
   }
   const server = await unpacked(folder, env);
   const version = await versionOf(server);
