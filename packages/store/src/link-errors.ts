@@ -1,0 +1,54 @@
+import { Refusal } from '@earshot/protocol';
+
+const AWAY = 'Redis is unavailable';
+const MOVING = 'Redis Cluster is moving this data';
+
+/** Error replies that tell of the server's state, not of a mistake in the command. */
+const STATES = new Map([
+  ['OOM', 'Redis is full: it has reached its maxmemory'],
+  ['READONLY', 'Redis is read-only: this server is no longer the primary'],
+  ['LOADING', 'Redis is loading its data'],
+  ['BUSY', 'Redis is busy with a script'],
+  ['MISCONF', 'Redis cannot write to its disk'],
+  ['NOREPLICAS', 'Redis has too few replicas to accept writes'],
+  ['MASTERDOWN', 'Redis has lost its primary'],
+  ['CLUSTERDOWN', 'Redis Cluster is down'],
+  ['NOAUTH', 'Redis refused the password'],
+  ['WRONGPASS', 'Redis refused the password'],
+  ['TRYAGAIN', MOVING],
+  ['MOVED', MOVING],
+  ['ASK', MOVING],
+]);
+
+/** ioredis gives most of its own failures no class or code. */
+const CONNECTION_NAMES = /^(AbortError|MaxRetriesPerRequestError|ClusterAllFailedError)$/;
+const CONNECTION_MESSAGES = /^(Connection is closed|Stream isn't writeable|Cluster isn't ready|None of startup nodes)/;
+
+export const away = (): Refusal => new Refusal('unavailable', AWAY);
+
+/** Turns a failure of Redis or of the way to it into `unavailable`. Anything else is a bug, and stays what it is. */
+export function explain(error: Error & { command?: unknown; previousErrors?: Error[] }): Error {
+  if (!(error instanceof Error)) return error;
+  if (error.previousErrors?.[0]) return explain(error.previousErrors[0]);
+  const state = error.name === 'ReplyError' && STATES.get(error.message.split(' ', 1)[0]!);
+  if (state) return new Refusal('unavailable', state);
+  if (error.message.startsWith('Too many Cluster redirections')) return new Refusal('unavailable', MOVING);
+  if ('syscall' in error || CONNECTION_NAMES.test(error.name) || CONNECTION_MESSAGES.test(error.message)) return away();
+  // The arguments hold players' text, and a bug's error will be logged.
+  delete error.command;
+  return error;
+}
+
+/** Why a server with this `INFO` cannot be used, if it cannot. */
+export function objectionTo(info: string, cluster: boolean): string | undefined {
+  const field = (name: string): string | undefined => new RegExp(`^${name}:(.*?)\\r?$`, 'm').exec(info)?.[1];
+  const [version, policy] = [field('redis_version'), field('maxmemory_policy')];
+  if (version && Number.parseInt(version, 10) < 7) return `is version ${version}; Earshot needs 7 or later`;
+  if (field('redis_mode') === 'sentinel') return 'is a Sentinel; set redis.sentinel to the name of its primary';
+  if (!cluster && field('cluster_enabled') === '1') return 'is a Cluster node; set redis.cluster to true';
+  if (!cluster && field('role') === 'slave') return 'is a replica; give the address of its primary';
+  if (policy && policy !== 'noeviction') {
+    return `has maxmemory-policy ${policy}, which could drop bans and logs; set it to noeviction`;
+  }
+  return undefined;
+}
