@@ -1,0 +1,21 @@
+// What the browser's and Node's entries both export, beside their own `connect`.
+export type {
+  DeletedEvent,
+  ErrorCode,
+  GapEvent,
+  InviteEvent,
+  Member,
+  MemberEvent,
+  MessageEvent as Message,
+  Place,
+  PlacedEvent,
+  ReleasedEvent,
+} from '@earshot/protocol';
+export { CloseCode, compareCursors } from '@earshot/protocol/codes';
+export type { Whereabouts } from './avatar.ts';
+export type { Status } from './connection.ts';
+export type { TokenSource } from './credentials.ts';
+export { EarshotError } from './error.ts';
+export type { Addressee, Player, PlayerEvents, PlayerOptions, SpeechOptions } from './player.ts';
+export type { Position } from './position.ts';
+export type { Entity } from './view.ts';

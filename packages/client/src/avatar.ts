@@ -1,0 +1,201 @@
+import type { Place, PlacedEvent, ReleasedEvent } from '@earshot/protocol';
+import type { Timer } from './backoff.ts';
+import type { Dispatch } from './emitter.ts';
+import { EarshotError } from './error.ts';
+import { copyPosition, type Position } from './position.ts';
+import type { Request, Requests } from './requests.ts';
+import { SNAPSHOT_MS, type View } from './view.ts';
+
+export interface Whereabouts {
+  scene: string;
+  line?: number;
+  pos: number[];
+  state?: unknown;
+  /** A game server is in charge, and `pos` is where it last put the player. */
+  placed?: boolean;
+}
+
+export interface AvatarEvents {
+  placed: [event: PlacedEvent];
+  released: [event: ReleasedEvent];
+  error: [error: EarshotError];
+}
+
+/** Moves, local speech and changes of scene share a lane, so a player is always heard from where it stood. */
+export const SCENE_LANE = 'local';
+
+/** The player's body in a scene: thins its moves, and puts it back after a reconnect. */
+export class Avatar {
+  /** What the gateway has agreed to. */
+  place: Whereabouts | undefined;
+  /** Where moves are meant for. Runs ahead of `place` while an `enter` or `exit` is unanswered. */
+  #goal: Whereabouts | undefined;
+  readonly #requests: Requests;
+  readonly #view: View;
+  readonly #dispatch: Dispatch<AvatarEvents>;
+  readonly #moveIntervalMs: number;
+  #hasMoved = false;
+  #lastMove: Request | undefined;
+  #cooldown: Timer;
+  #placementDue: Timer;
+
+  constructor(requests: Requests, view: View, dispatch: Dispatch<AvatarEvents>, moveIntervalMs: number) {
+    this.#requests = requests;
+    this.#view = view;
+    this.#dispatch = dispatch;
+    this.#moveIntervalMs = moveIntervalMs;
+  }
+
+  async enter(scene: string, pos: Position, options: Pick<Whereabouts, 'line' | 'state'>): Promise<Place> {
+    const goal: Whereabouts = { ...options, scene, pos: copyPosition(pos) };
+    this.#aimAt(goal);
+    const ok = ({ line }: Place): void => {
+      if (!('state' in options) && this.place?.scene === scene) goal.state = this.place.state;
+      goal.line = line;
+      this.place = goal;
+    };
+    return this.#requests.ask('enter', goal, { policy: 'retry', lane: SCENE_LANE, ok, failed: () => this.#miss(goal) });
+  }
+
+  async exit(): Promise<void> {
+    this.#aimAt(undefined);
+    const ok = (): void => {
+      this.place = undefined;
+    };
+    await this.#requests.ask(
+      'exit',
+      {},
+      { policy: 'retry', lane: SCENE_LANE, ok, failed: () => this.#miss(undefined) },
+    );
+  }
+
+  async setState(state: unknown): Promise<void> {
+    this.flushMove();
+    const ok = (): void => {
+      if (this.place) this.place.state = state;
+    };
+    await this.#requests.ask('state', { state }, { policy: 'resend', lane: SCENE_LANE, ok });
+  }
+
+  move(pos: Position): void {
+    const copy = copyPosition(pos);
+    const goal = this.#goal;
+    if (!goal || goal.placed || (copy.length === goal.pos.length && copy.every((v, i) => v === goal.pos[i]))) return;
+    goal.pos = copy;
+    this.#hasMoved = true;
+    if (!this.#cooldown) this.#sendMove();
+  }
+
+  async locate(): Promise<Place> {
+    if (!this.#goal) throw new EarshotError('not_in_scene', 'enter a scene first');
+    this.flushMove();
+    return this.#requests.ask('move', { pos: this.#goal.pos }, { policy: 'resend', lane: SCENE_LANE });
+  }
+
+  /** Queues a move that was being held back, so that the op that follows cannot overtake it. */
+  flushMove(): void {
+    this.#sendMove();
+    this.#lastMove = undefined;
+  }
+
+  /** A move was dropped by the rate limit. It may have been the last one. */
+  repeatMove(afterMs: number): void {
+    this.#hasMoved = true;
+    this.#coolDown(afterMs);
+  }
+
+  placed(event: PlacedEvent): void {
+    const { scene, line, pos } = event;
+    const state = this.place?.state;
+    if (this.#placementDue && state !== undefined) {
+      this.#requests.send('state', { state }, { policy: 'restore', lane: SCENE_LANE });
+    }
+    this.#stopWaitingForPlacement();
+    this.#view.expectSnapshot();
+    this.#settleAt({ scene, line, pos, state, placed: true });
+    this.#dispatch('placed', event);
+  }
+
+  released(event: ReleasedEvent): void {
+    this.#stopWaitingForPlacement();
+    this.#settleAt(event.inScene && this.place ? { ...this.place, placed: false } : undefined);
+    this.#dispatch('released', event);
+  }
+
+  restore(): void {
+    if (this.place?.placed) {
+      // A placement that still holds is announced again. One that ended while the player was away is not.
+      this.#placementDue = setTimeout(() => {
+        this.#view.clear();
+        this.released({ type: 'released', inScene: false });
+      }, 2 * SNAPSHOT_MS);
+    } else if (this.place) this.#reenter(this.place, this.place.line);
+    else this.#view.expectSnapshot();
+    // Moves made on the way to another scene were not sent while there was no connection.
+    if (this.#goal !== this.place) this.repeatMove(0);
+  }
+
+  pause(): void {
+    this.#stopWaitingForPlacement();
+    clearTimeout(this.#cooldown);
+    this.#cooldown = undefined;
+  }
+
+  #reenter(place: Whereabouts, line: number | undefined): void {
+    const { scene, pos, state } = place;
+    const ok = (result: Place): void => {
+      place.line = result.line;
+      this.#view.expectSnapshot();
+    };
+    const failed = (error: EarshotError): void => {
+      if (this.place !== place) return;
+      // The old line may have filled or closed meanwhile.
+      if (line !== undefined) this.#reenter(place, undefined);
+      else {
+        this.#settleAt(undefined);
+        this.#view.expectSnapshot();
+        this.#dispatch('error', error);
+      }
+    };
+    this.#requests.send('enter', { scene, pos, line, state }, { policy: 'restore', lane: SCENE_LANE, ok, failed });
+  }
+
+  #sendMove(): void {
+    if (!this.#hasMoved) return;
+    this.#hasMoved = false;
+    if (!this.#goal || this.#goal.placed) return;
+    if (this.#lastMove) this.#requests.withdraw(this.#lastMove);
+    this.#lastMove = this.#requests.post({ op: 'move', pos: this.#goal.pos }, SCENE_LANE);
+    this.#coolDown(this.#moveIntervalMs);
+  }
+
+  #coolDown(ms: number): void {
+    clearTimeout(this.#cooldown);
+    this.#cooldown = setTimeout(() => {
+      this.#cooldown = undefined;
+      this.#sendMove();
+    }, ms);
+  }
+
+  #aimAt(goal: Whereabouts | undefined): void {
+    this.flushMove();
+    this.#goal = goal;
+  }
+
+  /** Moves that were meant for a scene that was refused must not apply to the old one. */
+  #miss(goal: Whereabouts | undefined): void {
+    if (this.#goal !== goal) return;
+    if (this.#lastMove) this.#requests.withdraw(this.#lastMove);
+    this.#goal = this.place;
+  }
+
+  #settleAt(place: Whereabouts | undefined): void {
+    if (this.#goal === this.place) this.#goal = place;
+    this.place = place;
+  }
+
+  #stopWaitingForPlacement(): void {
+    clearTimeout(this.#placementDue);
+    this.#placementDue = undefined;
+  }
+}

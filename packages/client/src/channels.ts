@@ -1,0 +1,75 @@
+import type { DeletedEvent, GapEvent, InviteEvent, MessageEvent } from '@earshot/protocol';
+import { compareCursors } from '@earshot/protocol/codes';
+import type { Dispatch } from './emitter.ts';
+
+export interface MembershipEvents {
+  /** This player's own membership changed, now or while it was away. */
+  joined: [event: { channel: string }];
+  left: [event: { channel: string }];
+}
+
+/** The player's channels and how far each has been heard, so that many connections make one stream. */
+export class Channels {
+  readonly cursors: Map<string, string>;
+  /** Every connection starts in `world`. A player who has left it must not notice. */
+  hasLeftWorld = false;
+  readonly #dispatch: Dispatch<MembershipEvents>;
+  readonly #invitations = new Map<string, number>();
+  #wasWelcomed = false;
+
+  constructor(resume: Record<string, string>, dispatch: Dispatch<MembershipEvents>) {
+    this.cursors = new Map(Object.entries(resume));
+    this.#dispatch = dispatch;
+  }
+
+  /** A known channel keeps its cursor: only a `gap` may skip messages. */
+  welcome(channels: Record<string, string>): void {
+    const isNews = this.#wasWelcomed;
+    this.#wasWelcomed = true;
+    for (const channel of [...this.cursors.keys()]) {
+      if (channel in channels) continue;
+      if (isNews) this.left(channel);
+      else this.cursors.delete(channel);
+    }
+    for (const [channel, cursor] of Object.entries(channels)) {
+      if (this.cursors.has(channel) || this.#isShunned(channel)) continue;
+      if (isNews) this.joined(channel, cursor);
+      else this.cursors.set(channel, cursor);
+    }
+  }
+
+  joined(channel: string, cursor: string): void {
+    if (this.cursors.has(channel)) return;
+    if (channel === 'world') this.hasLeftWorld = false;
+    this.cursors.set(channel, cursor);
+    this.#dispatch('joined', { channel });
+  }
+
+  left(channel: string): void {
+    if (!this.cursors.delete(channel)) return;
+    if (channel === 'world') this.hasLeftWorld = true;
+    this.#dispatch('left', { channel });
+  }
+
+  /** Moves the channel's cursor, and says whether the event is news. */
+  advance({ type, channel, cursor }: MessageEvent | DeletedEvent | GapEvent): boolean {
+    const heard = this.cursors.get(channel);
+    if (heard === undefined) return !this.#isShunned(channel);
+    if (cursor === undefined) return true;
+    if (type !== 'gap' && compareCursors(cursor, heard) <= 0) return false;
+    this.cursors.set(channel, cursor);
+    return true;
+  }
+
+  /** Pending invitations come again with each connection. */
+  isNewInvitation({ channel, expiresAt }: InviteEvent): boolean {
+    if (this.#invitations.get(channel) === expiresAt) return false;
+    for (const [other, expiry] of this.#invitations) if (expiry < expiresAt - 3600_000) this.#invitations.delete(other);
+    this.#invitations.set(channel, expiresAt);
+    return true;
+  }
+
+  #isShunned(channel: string): boolean {
+    return this.hasLeftWorld && channel === 'world';
+  }
+}

@@ -1,0 +1,222 @@
+import type { ErrorEvent, ServerEvent, WelcomeEvent } from '@earshot/protocol';
+import { CloseCode, mayReconnect } from '@earshot/protocol/codes';
+import { backoff, type Timer } from './backoff.ts';
+import { Credentials, type TokenSource } from './credentials.ts';
+import { type Dispatch, Emitter } from './emitter.ts';
+import { EarshotError } from './error.ts';
+import { type RequestLimits, Requests } from './requests.ts';
+import { connectUrl, type OpenSocket, type Socket } from './socket.ts';
+
+export type Status = 'connecting' | 'connected' | 'reconnecting' | 'closed';
+
+export interface ConnectionOptions {
+  /** A gateway, such as `ws://localhost:4700`. Several are tried in turn, starting with the first. */
+  url: string | readonly string[];
+  token: TokenSource;
+  /** How long an op may take, with its retries, before it fails with `unavailable`. 60,000; at most 240,000. */
+  timeoutMs?: number;
+  /** A connection that stays silent this long, although asked, is replaced. 20,000. */
+  silenceMs?: number;
+}
+
+export interface ConnectionEvents {
+  /** Also fires for each attempt that fails. `reason` is absent when connected, and after your own `close()`. */
+  status: [status: Status, reason?: EarshotError];
+  /** A failure that belongs to no promise, such as a refused move or a token function that threw. */
+  error: [error: EarshotError];
+}
+
+/** The gateway remembers a key for five minutes. A later retry could say a thing twice. */
+const LONGEST_TIMEOUT_MS = 240_000;
+const STABLE_MS = 1000;
+const CHECKS_PER_SILENCE = 4;
+/** Browsers cannot see or send WebSocket pings. Any answer to this shows that the gateway is there. */
+const PROBE = '{"op":"ping","ref":0}';
+
+/** One lasting session over as many sockets as it takes: what the player's and the game server's SDK share. */
+export abstract class Connection<
+  Events extends ConnectionEvents & { [Name in keyof Events]: unknown[] },
+> extends Emitter<Events> {
+  /** Resolves when first connected, and rejects if closed before then. Ops need not wait for it. */
+  readonly ready: Promise<void>;
+  protected readonly requests: Requests;
+  readonly #openSocket: OpenSocket;
+  readonly #urls: string[];
+  readonly #credentials: Credentials;
+  readonly #silenceMs: number;
+  readonly #tell = this.dispatch as Dispatch<ConnectionEvents>;
+  #status: Status = 'connecting';
+  #socket: Socket | undefined;
+  #attempt = 0;
+  #failures = 0;
+  #connectedAt = 0;
+  #silentChecks = 0;
+  #watchdog: Timer;
+  #redial: Timer;
+
+  constructor(options: ConnectionOptions, openSocket: OpenSocket, limits: Omit<RequestLimits, 'timeoutMs'>) {
+    super();
+    this.#openSocket = openSocket;
+    this.#urls = [options.url].flat().map(connectUrl);
+    if (this.#urls.length === 0) throw new EarshotError('bad_request', 'url must name at least one gateway');
+    this.#credentials = new Credentials(options.token);
+    this.#silenceMs = options.silenceMs ?? 20_000;
+    this.requests = new Requests({ ...limits, timeoutMs: Math.min(options.timeoutMs ?? 60_000, LONGEST_TIMEOUT_MS) });
+    this.ready = new Promise((resolve, reject) => {
+      (this as Emitter<Events> as Emitter<ConnectionEvents>).on('status', (status, reason) => {
+        if (status === 'connected') resolve();
+        if (status === 'closed') reject(reason ?? closedByCaller());
+      });
+    });
+    this.ready.catch(() => {});
+    void this.#dial();
+  }
+
+  get status(): Status {
+    return this.#status;
+  }
+
+  /** Swaps in a new token for the same player. With a token function this happens by itself. */
+  async refresh(token: string): Promise<void> {
+    if (this.#status !== 'connected') this.#credentials.replace(token);
+    const ok = (): void => this.#credentials.replace(token);
+    await this.requests.ask('refresh', { token }, { policy: 'retry', lane: 'token', ok });
+  }
+
+  /** Ends the session for good. Ops that are still unanswered fail with `closed`. */
+  close(): void {
+    if (this.#status === 'closed') return;
+    this.requests.flush();
+    this.#release()?.close(1000);
+    this.#end();
+  }
+
+  protected get unsentBytes(): number {
+    return this.#socket?.bufferedAmount ?? 0;
+  }
+
+  protected resumePoints(): Record<string, string> | undefined {
+    return undefined;
+  }
+
+  /** Runs on each new connection, before any waiting op is sent. */
+  protected abstract welcomed(event: WelcomeEvent): void;
+  protected abstract received(event: ServerEvent): void;
+  /** Runs when a connection is lost and, with `isFinal`, when the session ends. */
+  protected abstract interrupted(isFinal: boolean): void;
+
+  protected refused({ type, code, message, ...details }: ErrorEvent): void {
+    this.#tell('error', new EarshotError(code, message, details));
+  }
+
+  async #dial(): Promise<void> {
+    const attempt = this.#attempt;
+    this.#silentChecks = 0;
+    this.#watchdog = setInterval(() => this.#checkSilence(), this.#silenceMs / CHECKS_PER_SILENCE);
+    try {
+      const token = await this.#credentials.current();
+      if (attempt === this.#attempt) this.#open(this.#urls[attempt % this.#urls.length]!, token);
+    } catch (error) {
+      if (attempt !== this.#attempt) return;
+      const reason = error instanceof EarshotError ? error : new EarshotError('unavailable', `${error}`);
+      this.#retry(reason);
+      this.#tell('error', reason);
+    }
+  }
+
+  #open(url: string, token: string): void {
+    const socket = this.#openSocket(url);
+    let trouble = '';
+    this.#socket = socket;
+    socket.onopen = () => socket.send(JSON.stringify({ op: 'hello', token, resume: this.resumePoints() }));
+    socket.onerror = ({ message }: { message?: string }) => {
+      trouble = message ?? '';
+    };
+    socket.onmessage = ({ data }: { data: string }) => {
+      this.#silentChecks = 0;
+      const events = parseFrame(data);
+      if (!events) return this.#retry(new EarshotError('unavailable', `${url} is not an Earshot gateway`));
+      for (const event of events) {
+        if (this.#socket !== socket) return;
+        if (event.type === 'welcome') this.#welcome(event, socket);
+        else if (event.type !== 'ok' && event.type !== 'error') this.received(event);
+        else if (event.ref !== undefined) this.requests.answer(event);
+        else if (this.#status === 'connected') this.refused(event as ErrorEvent);
+        else trouble = (event as ErrorEvent).message;
+      }
+    };
+    socket.onclose = ({ code, reason }: { code: number; reason: string }) => {
+      const goesOn = code === CloseCode.tokenExpired ? this.#credentials.expire(token) : mayReconnect(code);
+      const message = trouble || reason || `the connection to ${url} closed with code ${code}`;
+      const error = new EarshotError(goesOn ? 'unavailable' : 'closed', message, { closeCode: code });
+      if (goesOn) return this.#retry(error);
+      this.#release();
+      this.#end(error);
+    };
+  }
+
+  #welcome(event: WelcomeEvent, socket: Socket): void {
+    this.#status = 'connected';
+    this.#connectedAt = Date.now();
+    this.requests.open((frame) => socket.send(frame));
+    this.#credentials.keepFresh(
+      (token) => this.refresh(token),
+      (error) => this.#tell('error', error),
+    );
+    this.welcomed(event);
+    if (this.#socket === socket) this.#tell('status', 'connected');
+  }
+
+  /** Counts checks, not time, so that a tab that slept asks before it gives up. */
+  #checkSilence(): void {
+    this.#silentChecks++;
+    if (this.#silentChecks > CHECKS_PER_SILENCE) this.#retry(new EarshotError('unavailable', 'the gateway is silent'));
+    else if (this.#silentChecks === CHECKS_PER_SILENCE - 1 && this.#status === 'connected') this.#socket!.send(PROBE);
+  }
+
+  #retry(reason: EarshotError): void {
+    const socket = this.#release();
+    if (socket?.terminate) socket.terminate();
+    else socket?.close();
+    if (this.#status === 'connected') {
+      if (Date.now() - this.#connectedAt > STABLE_MS) this.#failures = 0;
+      this.#status = 'reconnecting';
+    }
+    this.#redial = setTimeout(() => this.#dial(), backoff(this.#failures++));
+    this.interrupted(false);
+    this.requests.cut();
+    this.#tell('status', this.#status, reason);
+  }
+
+  /** Stops listening to the present socket, and returns it. */
+  #release(): Socket | undefined {
+    const socket = this.#socket;
+    if (socket) socket.onopen = socket.onmessage = socket.onclose = null;
+    this.#socket = undefined;
+    this.#attempt++;
+    clearInterval(this.#watchdog);
+    clearTimeout(this.#redial);
+    this.#credentials.stop();
+    return socket;
+  }
+
+  #end(reason?: EarshotError): void {
+    this.#status = 'closed';
+    this.requests.end(reason ?? closedByCaller());
+    this.interrupted(true);
+    this.#tell('status', 'closed', reason);
+  }
+}
+
+function closedByCaller(): EarshotError {
+  return new EarshotError('closed', 'close() was called');
+}
+
+function parseFrame(data: string): ServerEvent[] | undefined {
+  try {
+    const events: unknown = JSON.parse(data);
+    return Array.isArray(events) ? events : undefined;
+  } catch {
+    return undefined;
+  }
+}

@@ -1,0 +1,36 @@
+type Listeners<Events> = { [Name in keyof Events]: unknown[] };
+type Listener = (...args: never) => void;
+
+export type Dispatch<Events extends Listeners<Events>> = <Name extends keyof Events>(
+  name: Name,
+  ...args: Events[Name]
+) => void;
+
+export class Emitter<Events extends Listeners<Events>> {
+  // Lists are replaced, never changed, so a listener may add or remove listeners while it runs.
+  readonly #listeners = new Map<keyof Events, Listener[]>();
+
+  /** Adds a listener, and returns a function that removes it. */
+  on<Name extends keyof Events>(name: Name, listener: (...args: Events[Name]) => void): () => void {
+    this.#listeners.set(name, [...(this.#listeners.get(name) ?? []), listener]);
+    return () => this.off(name, listener);
+  }
+
+  off<Name extends keyof Events>(name: Name, listener: (...args: Events[Name]) => void): void {
+    this.#listeners.set(name, this.#listeners.get(name)?.filter((other) => other !== listener) ?? []);
+  }
+
+  /** A listener that throws is logged and disturbs nothing else. So is an `error` that nobody listens for. */
+  protected readonly dispatch: Dispatch<Events> = (name, ...args) => {
+    const listeners = this.#listeners.get(name);
+    if (name === 'error' && !listeners?.length) console.error('earshot:', ...args);
+    if (!listeners) return;
+    for (const listener of listeners) {
+      try {
+        listener(...(args as never));
+      } catch (error) {
+        console.error(`earshot: a listener for "${String(name)}" threw`, error);
+      }
+    }
+  };
+}

@@ -1,0 +1,18 @@
+export function byteLength(text: string): number {
+  return /[\u0080-\uffff]/.test(text) ? new TextEncoder().encode(text).length : text.length;
+}
+
+/** Splits items, in order, into runs whose JSON array takes at most `limit` bytes. An item too big stands alone. */
+export function pack<Item extends { bytes: number }>(items: Item[], limit: number): Item[][] {
+  const runs: Item[][] = [];
+  let size = limit;
+  for (const item of items) {
+    size += item.bytes + 1;
+    if (size <= limit) runs.at(-1)!.push(item);
+    else {
+      runs.push([item]);
+      size = item.bytes + 2;
+    }
+  }
+  return runs;
+}

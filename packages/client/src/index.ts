@@ -1,0 +1,11 @@
+import { Player, type PlayerOptions } from './player.ts';
+import type { Socket } from './socket.ts';
+
+export * from './api.ts';
+
+declare const WebSocket: new (url: string) => Socket;
+
+/** Starts a player's session and returns at once, so that listeners added now miss nothing. Ops wait their turn. */
+export function connect(options: PlayerOptions): Player {
+  return new Player(options, (url) => new WebSocket(url));
+}

@@ -1,0 +1,9 @@
+import { openNodeSocket } from './node-socket.ts';
+import { Player, type PlayerOptions } from './player.ts';
+
+export * from './api.ts';
+
+/** Starts a player's session and returns at once, so that listeners added now miss nothing. Ops wait their turn. */
+export function connect(options: PlayerOptions): Player {
+  return new Player(options, openNodeSocket);
+}

@@ -1,0 +1,254 @@
+import type {
+  DeletedEvent,
+  ErrorEvent,
+  GapEvent,
+  InviteEvent,
+  MemberEvent,
+  MessageEvent,
+  OpFields,
+  OpName,
+  OpResult,
+  Place,
+  ServerEvent,
+  WelcomeEvent,
+} from '@earshot/protocol';
+import { FRAME_BYTES } from '@earshot/protocol/codes';
+import { Avatar, type AvatarEvents, SCENE_LANE, type Whereabouts } from './avatar.ts';
+import { Channels, type MembershipEvents } from './channels.ts';
+import { Connection, type ConnectionEvents, type ConnectionOptions } from './connection.ts';
+import type { Position } from './position.ts';
+import type { Policy } from './requests.ts';
+import type { OpenSocket } from './socket.ts';
+import { type Entity, View, type ViewEvents } from './view.ts';
+
+export interface PlayerOptions extends ConnectionOptions {
+  /** The most moves to send in a second. 10, which is how often views are updated by default. */
+  movesPerSecond?: number;
+  /** `Object.fromEntries(player.channels)` from an earlier session, to go on from where it stopped. */
+  resume?: Record<string, string>;
+}
+
+export interface PlayerEvents extends ConnectionEvents, MembershipEvents, ViewEvents, AvatarEvents {
+  message: [message: MessageEvent];
+  deleted: [event: DeletedEvent];
+  gap: [event: GapEvent];
+  member: [event: MemberEvent];
+  invite: [event: InviteEvent];
+}
+
+export interface SpeechOptions {
+  /** Any JSON of your own, such as an item link. */
+  data?: unknown;
+  /** Made up for you. Give your own only to repeat a message safely from another session. */
+  key?: string;
+}
+
+/** A player's id, or `{ name }` in any letter case. */
+export type Addressee = string | { name: string };
+
+/** A player's session. It reconnects, resumes and restores its place by itself until it is closed. */
+export class Player extends Connection<PlayerEvents> {
+  /** From the token; empty until connected. */
+  id = '';
+  name = '';
+  readonly #channels: Channels;
+  readonly #view = new View('', this.dispatch);
+  readonly #avatar: Avatar;
+  readonly #keyPrefix = Math.random().toString(36).slice(2);
+  #keys = 0;
+
+  constructor(options: PlayerOptions, openSocket: OpenSocket) {
+    super(options, openSocket, { frameBytes: FRAME_BYTES, queueLength: 1000 });
+    this.#channels = new Channels(options.resume ?? {}, this.dispatch);
+    this.#avatar = new Avatar(this.requests, this.#view, this.dispatch, 1000 / (options.movesPerSecond ?? 10));
+  }
+
+  /** The player's channels, each with the cursor of the last message heard. */
+  get channels(): ReadonlyMap<string, string> {
+    return this.#channels.cursors;
+  }
+
+  /** What is in view now, by id. */
+  get view(): ReadonlyMap<string, Entity> {
+    return this.#view.entities;
+  }
+
+  get place(): Readonly<Whereabouts> | undefined {
+    return this.#avatar.place;
+  }
+
+  /** Enters a scene, or another line of it. Resolves once the player can hear everyone nearby. */
+  enter(scene: string, pos: Position, options: { line?: number; state?: unknown } = {}): Promise<Place> {
+    return this.#avatar.enter(scene, pos, options);
+  }
+
+  /** Call it every frame if you like. Does nothing outside a scene, or while a game server is in charge. */
+  move(pos: Position): void {
+    if (this.status !== 'closed') this.#avatar.move(pos);
+  }
+
+  /** The line and cell that the player stands in. */
+  locate(): Promise<Place> {
+    return this.#avatar.locate();
+  }
+
+  exit(): Promise<void> {
+    return this.#avatar.exit();
+  }
+
+  /** Replaces the state that watchers see, such as appearance. */
+  setState(state: unknown): Promise<void> {
+    return this.#avatar.setState(state);
+  }
+
+  /** Sends watchers a passing event, such as an emote. */
+  async emit(event: string, data?: unknown): Promise<void> {
+    await this.#ask('emit', { event, data }, 'now', SCENE_LANE);
+  }
+
+  lines(scene?: string): Promise<OpResult<'lines'>> {
+    return this.#ask('lines', { scene }, 'resend', SCENE_LANE);
+  }
+
+  /** Speaks on `local` (at most once), or on `world` or `<type>:<name>` (once and in order, through any reconnect). */
+  say(channel: string, text: string, options: SpeechOptions & { range?: string } = {}): Promise<OpResult<'say'>> {
+    if (channel === 'local') return this.#ask('say', { ...options, channel, text }, 'now', SCENE_LANE);
+    return this.#ask('say', { ...this.#keyed(options), channel, text }, 'retry', channel);
+  }
+
+  whisper(to: Addressee, text: string, options: SpeechOptions = {}): Promise<OpResult<'whisper'>> {
+    const whom = typeof to === 'string' ? { to } : { name: to.name };
+    return this.#ask('whisper', { ...this.#keyed(options), ...whom, text }, 'retry', 'whisper');
+  }
+
+  join(channel: string): Promise<OpResult<'join'>> {
+    const ok = ({ cursor }: OpResult<'join'>): void => this.#channels.joined(channel, cursor);
+    return this.requests.ask('join', { channel }, { policy: 'retry', lane: channel, ok });
+  }
+
+  async leave(channel: string): Promise<void> {
+    await this.#ask('leave', { channel }, 'retry', channel);
+  }
+
+  /** The newest messages before a cursor, oldest first. Pass `next` as `before` for the page before that. */
+  history(channel: string, page: { before?: string; limit?: number } = {}): Promise<OpResult<'history'>> {
+    return this.#ask('history', { ...page, channel }, 'resend', channel);
+  }
+
+  /** Pass `next` as `after` for the next page. */
+  members(channel: string, page: { after?: string; limit?: number } = {}): Promise<OpResult<'members'>> {
+    return this.#ask('members', { ...page, channel }, 'resend', channel);
+  }
+
+  createTeam(): Promise<OpResult<'createTeam'>> {
+    return this.#ask('createTeam', {}, 'once', '');
+  }
+
+  async invite(channel: string, whom: Addressee): Promise<void> {
+    const fields = typeof whom === 'string' ? { player: whom } : { name: whom.name };
+    await this.#ask('invite', { ...fields, channel }, 'once', channel);
+  }
+
+  accept(channel: string): Promise<OpResult<'accept'>> {
+    return this.#ask('accept', { channel }, 'once', channel);
+  }
+
+  async decline(channel: string): Promise<void> {
+    await this.#ask('decline', { channel }, 'once', channel);
+  }
+
+  async kick(channel: string, player: string): Promise<void> {
+    await this.#ask('kick', { channel, player }, 'once', channel);
+  }
+
+  async promote(channel: string, player: string): Promise<void> {
+    await this.#ask('promote', { channel, player }, 'once', channel);
+  }
+
+  async block(player: string): Promise<void> {
+    await this.#ask('block', { player }, 'retry', 'blocks');
+  }
+
+  async unblock(player: string): Promise<void> {
+    await this.#ask('unblock', { player }, 'retry', 'blocks');
+  }
+
+  blocks(page: { after?: string } = {}): Promise<OpResult<'blocks'>> {
+    return this.#ask('blocks', page, 'resend', 'blocks');
+  }
+
+  /** Reports a message that this player received to the moderators. */
+  report({ id, channel }: { id: string; channel: string }, reason?: string): Promise<OpResult<'report'>> {
+    return this.#ask('report', { id, channel, reason }, 'once', '');
+  }
+
+  override close(): void {
+    this.#avatar.flushMove();
+    super.close();
+  }
+
+  protected override resumePoints(): Record<string, string> {
+    return Object.fromEntries(this.#channels.cursors);
+  }
+
+  protected welcomed({ player, name, channels }: WelcomeEvent): void {
+    this.id = this.#view.watcher = player;
+    this.name = name;
+    if (this.#channels.hasLeftWorld) {
+      this.requests.send('leave', { channel: 'world' }, { policy: 'restore', lane: 'world' });
+    }
+    this.#avatar.restore();
+    this.#channels.welcome(channels);
+  }
+
+  protected received(event: ServerEvent): void {
+    switch (event.type) {
+      case 'message':
+      case 'deleted':
+      case 'gap':
+        if (this.#channels.advance(event)) this.dispatch(event.type, event as never);
+        break;
+      case 'view':
+        this.#view.apply(event);
+        break;
+      case 'joined':
+        this.#channels.joined(event.channel, event.cursor);
+        break;
+      case 'left':
+        this.#channels.left(event.channel);
+        break;
+      case 'member':
+        this.dispatch('member', event);
+        break;
+      case 'invite':
+        if (this.#channels.isNewInvitation(event)) this.dispatch('invite', event);
+        break;
+      case 'placed':
+        this.#avatar.placed(event);
+        break;
+      case 'released':
+        this.#avatar.released(event);
+        break;
+    }
+  }
+
+  protected override refused(event: ErrorEvent): void {
+    if (event.code === 'rate_limited') this.#avatar.repeatMove(event.retryAfterMs ?? 0);
+    else super.refused(event);
+  }
+
+  protected interrupted(isFinal: boolean): void {
+    this.#avatar.pause();
+    if (isFinal) this.#view.clear();
+    else this.#view.freeze();
+  }
+
+  #ask<Name extends OpName>(op: Name, fields: OpFields<Name>, policy: Policy, lane: string): Promise<OpResult<Name>> {
+    this.#avatar.flushMove();
+    return this.requests.ask(op, fields, { policy, lane });
+  }
+
+  #keyed<Options extends SpeechOptions>(options: Options): Options {
+    return { ...options, key: options.key ?? `${this.#keyPrefix}.${this.#keys++}` };
+  }
+}

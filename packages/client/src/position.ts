@@ -1,0 +1,19 @@
+import { EarshotError } from './error.ts';
+
+/** `[x, y, z]`, or two ground coordinates. */
+export type Position = readonly number[];
+
+export function isCoordinate(value: number): boolean {
+  return typeof value === 'number' && Math.abs(value) <= 1e9;
+}
+
+export function badPosition(pos: unknown): EarshotError {
+  return new EarshotError('bad_request', `pos must be two or three numbers within ±1e9, not [${pos}]`);
+}
+
+/** A checked copy, since games reuse their vectors. */
+export function copyPosition(pos: Position): number[] {
+  const copy = Array.from(pos ?? []);
+  if (copy.length < 2 || copy.length > 3 || !copy.every(isCoordinate)) throw badPosition(pos);
+  return copy;
+}

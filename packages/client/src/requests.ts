@@ -1,0 +1,219 @@
+import type { ErrorEvent, OkEvent, OpFields, OpName, OpResult } from '@earshot/protocol';
+import { backoff, type Timer } from './backoff.ts';
+import { EarshotError } from './error.ts';
+import { byteLength, pack } from './frames.ts';
+
+/**
+ * What becomes of an op whose outcome is unknown.
+ * - `now`: fails, and does not wait through a reconnect either.
+ * - `once`: waits for a connection, but is never sent twice.
+ * - `resend`: is sent again after a cut.
+ * - `retry`: is sent again after a cut or `unavailable`. The rest of its lane waits, so nothing overtakes it.
+ * - `restore`: is retried likewise, but goes before all else and lasts as long as this connection does.
+ */
+export type Policy = 'now' | 'once' | 'resend' | 'retry' | 'restore';
+
+export interface Handling<Result> {
+  policy: Policy;
+  /** Ops of one lane take effect in the order asked. */
+  lane: string;
+  /** These run before the next event is read, which a promise's callbacks would not. */
+  ok?(result: Result): void;
+  failed?(error: EarshotError): void;
+}
+
+export interface Request extends Handling<unknown> {
+  json: string;
+  bytes: number;
+  /** 0 for an op that expects no answer. */
+  ref: number;
+  sends: number;
+  deadline?: Timer;
+  pause?: Timer;
+}
+
+export interface RequestLimits {
+  frameBytes: number;
+  queueLength: number;
+  timeoutMs: number;
+}
+
+/** The ops that are not yet answered: batches each turn's into frames, matches answers to them, and retries. */
+export class Requests {
+  readonly #limits: RequestLimits;
+  readonly #sent = new Map<number, Request>();
+  readonly #laneHolders = new Map<string, Request>();
+  #waiting = new Set<Request>();
+  #write: ((frame: string) => void) | undefined;
+  #wasCut = false;
+  #ended: EarshotError | undefined;
+  #flushDue = false;
+  #lastRef = 0;
+
+  constructor(limits: RequestLimits) {
+    this.#limits = limits;
+  }
+
+  ask<Name extends OpName>(op: Name, fields: OpFields<Name>, how: Handling<OpResult<Name>>): Promise<OpResult<Name>> {
+    return new Promise((resolve, reject) =>
+      this.send(op, fields, {
+        ...how,
+        ok(result) {
+          how.ok?.(result);
+          resolve(result);
+        },
+        failed(error) {
+          how.failed?.(error);
+          reject(error);
+        },
+      }),
+    );
+  }
+
+  send<Name extends OpName>(op: Name, fields: OpFields<Name>, how: Handling<OpResult<Name>>): void {
+    let request: Request;
+    try {
+      request = this.#admit({ op, ...fields }, ++this.#lastRef, how);
+    } catch (error) {
+      how.failed?.(error instanceof EarshotError ? error : new EarshotError('bad_request', `${error}`));
+      return;
+    }
+    if (how.policy === 'restore') this.#putFirst([request]);
+    else {
+      const late = (): void => this.#fail(request, new EarshotError('unavailable', `${op} got no answer in time`));
+      request.deadline = setTimeout(late, this.#limits.timeoutMs);
+      this.#waiting.add(request);
+    }
+    this.#flushSoon();
+  }
+
+  /** Queues a small op that expects no answer and does not outlive the connection. */
+  post(op: { op: OpName } & Record<string, unknown>, lane: string): Request {
+    const json = JSON.stringify(op);
+    const request: Request = { json, bytes: byteLength(json), ref: 0, sends: 0, policy: 'now', lane };
+    if (this.#write || !this.#wasCut) this.#waiting.add(request);
+    this.#flushSoon();
+    return request;
+  }
+
+  /** Takes back a posted op, unless it has been sent. */
+  withdraw(request: Request): void {
+    this.#waiting.delete(request);
+  }
+
+  isHeld(lane: string): boolean {
+    return this.#laneHolders.has(lane);
+  }
+
+  answer({ type, ref, ...fields }: OkEvent | ErrorEvent): void {
+    const request = this.#sent.get(ref as number);
+    if (!request) return;
+    if (type === 'ok') {
+      this.#forget(request);
+      request.ok?.(fields);
+      return;
+    }
+    const { code, message, ...details } = fields as ErrorEvent;
+    // Being rate-limited on a second try says nothing about the first, so that is no verdict either.
+    const isUndecided =
+      code === 'unavailable' || (code === 'rate_limited' && (request.sends > 1 || request.policy === 'restore'));
+    if (isUndecided && holdsLane(request)) {
+      const again = (): void => {
+        this.#sent.delete(request.ref);
+        this.#putFirst([request]);
+        this.flush();
+      };
+      request.pause = setTimeout(again, (details.retryAfterMs ?? 0) + backoff(request.sends));
+    } else this.#fail(request, new EarshotError(code, message, details));
+  }
+
+  open(write: (frame: string) => void): void {
+    this.#write = write;
+    this.#flushSoon();
+  }
+
+  cut(): void {
+    if (!this.#write) return;
+    this.#write = undefined;
+    this.#wasCut = true;
+    const sent = new Set(this.#sent.values());
+    this.#sent.clear();
+    this.#laneHolders.clear();
+    this.#putFirst(sent);
+    const error = new EarshotError('unavailable', 'the connection was lost');
+    for (const request of [...this.#waiting]) {
+      clearTimeout(request.pause);
+      if (request.policy === 'restore') this.#forget(request);
+      else if (request.policy === 'now' || (request.policy === 'once' && sent.has(request))) this.#fail(request, error);
+    }
+  }
+
+  end(error: EarshotError): void {
+    this.#write = undefined;
+    this.#wasCut = true;
+    this.#ended = error;
+    for (const request of [...this.#sent.values(), ...this.#waiting]) {
+      if (request.policy === 'restore') this.#forget(request);
+      else this.#fail(request, error);
+    }
+  }
+
+  flush(): void {
+    this.#flushDue = false;
+    if (!this.#write) return;
+    const due: Request[] = [];
+    for (const request of this.#waiting) {
+      if ((this.#laneHolders.get(request.lane) ?? request) !== request) continue;
+      if (holdsLane(request)) this.#laneHolders.set(request.lane, request);
+      if (request.ref) this.#sent.set(request.ref, request);
+      request.sends++;
+      this.#waiting.delete(request);
+      due.push(request);
+    }
+    for (const run of pack(due, this.#limits.frameBytes)) this.#write(`[${run.map(({ json }) => json).join()}]`);
+  }
+
+  #admit(op: { op: OpName }, ref: number, how: Handling<never>): Request {
+    const { frameBytes, queueLength } = this.#limits;
+    if (this.#ended) throw this.#ended;
+    if (how.policy === 'now' && this.#wasCut && !this.#write) throw new EarshotError('unavailable', 'not connected');
+    if (how.policy !== 'restore' && this.#waiting.size + this.#sent.size >= queueLength) {
+      throw new EarshotError('full', `${queueLength} ops are already waiting for an answer`);
+    }
+    const json = JSON.stringify({ ...op, ref });
+    const bytes = byteLength(json);
+    if (bytes + 2 > frameBytes) {
+      throw new EarshotError('too_long', `${op.op} takes ${bytes + 2} bytes; a frame holds ${frameBytes}`);
+    }
+    return { ...how, json, bytes, ref, sends: 0 };
+  }
+
+  #putFirst(requests: Iterable<Request>): void {
+    this.#waiting = new Set([...requests, ...this.#waiting]);
+  }
+
+  #flushSoon(): void {
+    if (this.#flushDue) return;
+    this.#flushDue = true;
+    queueMicrotask(() => this.flush());
+  }
+
+  #fail(request: Request, error: EarshotError): void {
+    this.#forget(request);
+    request.failed?.(error);
+  }
+
+  #forget(request: Request): void {
+    clearTimeout(request.deadline);
+    clearTimeout(request.pause);
+    this.#sent.delete(request.ref);
+    this.#waiting.delete(request);
+    if (this.#laneHolders.get(request.lane) !== request) return;
+    this.#laneHolders.delete(request.lane);
+    this.#flushSoon();
+  }
+}
+
+function holdsLane({ policy }: Request): boolean {
+  return policy === 'retry' || policy === 'restore';
+}

@@ -1,0 +1,133 @@
+import type { OpFields, OpName, OpResult, ServerEvent } from '@earshot/protocol';
+import { SERVER_FRAME_BYTES } from '@earshot/protocol/codes';
+import { Connection, type ConnectionEvents, type ConnectionOptions } from '../connection.ts';
+import { copyPosition, type Position } from '../position.ts';
+import type { Policy } from '../requests.ts';
+import type { OpenSocket } from '../socket.ts';
+import { type Entity, View, type ViewEvents } from '../view.ts';
+import { type EntitySpec, Holdings, type Move, WORLD_LANE } from './holdings.ts';
+
+export type GameServerOptions = ConnectionOptions;
+export interface GameServerEvents extends ConnectionEvents, ViewEvents {}
+
+export type Area = { center: Position; line?: number; kinds?: string[] } & (
+  | { radius: number }
+  | { width: number; depth: number }
+);
+
+const NOTHING: ReadonlyMap<string, Entity> = new Map();
+
+/** A game server's session. After a reconnect it puts its entities and placements back by itself. */
+export class GameServer extends Connection<GameServerEvents> {
+  readonly #holdings: Holdings;
+  readonly #views = new Map<string, View>();
+
+  constructor(options: GameServerOptions, openSocket: OpenSocket) {
+    super(options, openSocket, { frameBytes: SERVER_FRAME_BYTES, queueLength: 100_000 });
+    const isCongested = (): boolean => this.unsentBytes > SERVER_FRAME_BYTES || this.requests.isHeld(WORLD_LANE);
+    this.#holdings = new Holdings(this.requests, isCongested);
+  }
+
+  /** Adds or replaces entities; `kind: 'player'` places that player. A list over 1 MiB is sent as several ops. */
+  put(scene: string, entities: readonly EntitySpec[], options: { line?: number } = {}): Promise<void> {
+    return this.#holdings.put(scene, options.line, entities);
+  }
+
+  /** Moves an entity or a placed player. The moves of one turn go out together, and only the last of each. */
+  move(id: string, pos: readonly [x: number, y: number, z: number]): void {
+    this.#holdings.move(id, pos[0], pos[1], pos[2]);
+  }
+
+  moves(moves: Iterable<Move>): void {
+    for (const move of moves) this.#holdings.move(move[0], move[1], move[2], move[3]);
+  }
+
+  /** Removes entities, and takes placed players out of their scene. */
+  remove(ids: string | readonly string[]): Promise<void> {
+    return this.#holdings.letGo('remove', [ids].flat(), (id) => this.#dropView(id));
+  }
+
+  /** Lets placed players move themselves again, from where they stand. */
+  release(ids: string | readonly string[]): Promise<void> {
+    return this.#holdings.letGo('release', [ids].flat(), (id) => this.#dropView(id));
+  }
+
+  /** Whether this server has put `id` and not let go of it. */
+  has(id: string): boolean {
+    return this.#holdings.has(id);
+  }
+
+  setState(id: string, state: unknown): Promise<void> {
+    return this.#holdings.setState(id, state);
+  }
+
+  /** Sends an entity's watchers a passing event, at most once. */
+  async emit(id: string, event: string, data?: unknown): Promise<void> {
+    await this.#ask('emit', { id, event, data }, 'now');
+  }
+
+  /** Speaks as an entity, at most once: to those in earshot, or with `to`, to one player. */
+  speak(as: string, text: string, options: Omit<OpFields<'speak'>, 'as' | 'text'> = {}): Promise<OpResult<'speak'>> {
+    return this.#ask('speak', { ...options, as, text }, 'now');
+  }
+
+  /** The ids of everything in a circle or a rectangle, on whichever gateway. */
+  async query(scene: string, area: Area): Promise<string[]> {
+    return (await this.#ask('query', { ...area, scene, center: copyPosition(area.center) }, 'resend')).ids;
+  }
+
+  /** Whom an entity is watching, and its watchers. Name the scene for an entity that is not this server's. */
+  sets(id: string, where: { scene?: string; line?: number } = {}): Promise<OpResult<'sets'>> {
+    return this.#ask('sets', { ...where, id }, 'resend');
+  }
+
+  lines(scene: string): Promise<OpResult<'lines'>> {
+    return this.#ask('lines', { scene }, 'resend');
+  }
+
+  /** What one of this server's entities sees now, by id. */
+  viewOf(watcher: string): ReadonlyMap<string, Entity> {
+    return this.#views.get(watcher)?.entities ?? NOTHING;
+  }
+
+  override close(): void {
+    this.#holdings.flushMoves();
+    super.close();
+  }
+
+  protected welcomed(): void {
+    this.#holdings.restore({
+      restored: (id) => this.#views.get(id)?.expectSnapshot(),
+      lost: (id, error) => {
+        this.#dropView(id);
+        this.dispatch('error', error);
+      },
+    });
+  }
+
+  protected received(event: ServerEvent): void {
+    if (event.type !== 'view' || event.watcher === undefined) return;
+    const view = this.#views.get(event.watcher) ?? new View(event.watcher, this.dispatch);
+    this.#views.set(event.watcher, view);
+    view.apply(event);
+    if (view.entities.size === 0) this.#views.delete(event.watcher);
+  }
+
+  protected interrupted(isFinal: boolean): void {
+    this.#holdings.pause();
+    for (const [watcher, view] of this.#views) {
+      if (isFinal) this.#dropView(watcher);
+      else view.freeze();
+    }
+  }
+
+  #dropView(watcher: string): void {
+    this.#views.get(watcher)?.clear();
+    this.#views.delete(watcher);
+  }
+
+  #ask<Name extends OpName>(op: Name, fields: OpFields<Name>, policy: Policy): Promise<OpResult<Name>> {
+    this.#holdings.flushMoves();
+    return this.requests.ask(op, fields, { policy, lane: WORLD_LANE });
+  }
+}

@@ -1,0 +1,26 @@
+import { EarshotError } from './error.ts';
+
+type Handler = ((event: never) => void) | null;
+
+/** What the SDK needs of a browser's WebSocket, or of `ws`. */
+export interface Socket {
+  readonly bufferedAmount: number;
+  onopen: Handler;
+  onmessage: Handler;
+  onerror: Handler;
+  onclose: Handler;
+  send(frame: string): void;
+  close(code?: number): void;
+  terminate?(): void;
+}
+
+export type OpenSocket = (url: string) => Socket;
+
+/** The WebSocket endpoint of a gateway, given as `ws`, `wss`, `http` or `https`, with or without its path. */
+export function connectUrl(url: string): string {
+  if (!/^(ws|http)s?:\/\/[^/]/i.test(url)) {
+    throw new EarshotError('bad_request', `url must be like ws://localhost:4700, not ${JSON.stringify(url)}`);
+  }
+  const { protocol, host, pathname, search } = new URL(url);
+  return `${protocol.replace('http', 'ws')}//${host}${pathname.replace(/(\/v1\/connect)?\/?$/, '/v1/connect')}${search}`;
+}

@@ -1,0 +1,102 @@
+import type { SeenEntity, ViewEvent } from '@earshot/protocol';
+import type { Timer } from './backoff.ts';
+import type { Dispatch } from './emitter.ts';
+
+/** One object for as long as it stays in view. Its `pos` and `state` are replaced as they change. */
+export type Entity = SeenEntity;
+
+/** `watcher` is the id of whose view it is: the player, or one of a game server's entities. */
+export interface ViewEvents {
+  enter: [entity: Entity, watcher: string];
+  move: [entity: Entity, watcher: string];
+  change: [entity: Entity, watcher: string];
+  emit: [entity: Entity, event: { event: string; data?: unknown }, watcher: string];
+  leave: [entity: Entity, watcher: string];
+}
+
+/** A snapshot is paced and has no end mark. It counts as complete once it has confirmed nothing for this long. */
+export const SNAPSHOT_MS = 1500;
+
+/** A live map of what one watcher sees. A new connection's snapshot is reported as a difference from the old view. */
+export class View {
+  readonly entities: Map<string, Entity> = new Map();
+  watcher: string;
+  readonly #dispatch: Dispatch<ViewEvents>;
+  #unconfirmed = new Set<string>();
+  #sweep: Timer;
+
+  constructor(watcher: string, dispatch: Dispatch<ViewEvents>) {
+    this.watcher = watcher;
+    this.#dispatch = dispatch;
+  }
+
+  apply({ leave, enter, move, change, emit }: ViewEvent): void {
+    for (const id of leave ?? []) this.#leave(id);
+    if (enter) {
+      const unconfirmed = this.#unconfirmed.size;
+      for (const entity of enter) this.#enter(entity);
+      if (this.#sweep && this.#unconfirmed.size < unconfirmed) this.expectSnapshot();
+    }
+    for (const step of move ?? []) this.#move(this.entities.get(step[0]), [step[1], step[2], step[3]]);
+    for (const { id, state } of change ?? []) this.#change(this.entities.get(id), state);
+    for (const { id, ...event } of emit ?? []) {
+      const entity = this.entities.get(id);
+      if (entity) this.#dispatch('emit', entity, event, this.watcher);
+    }
+  }
+
+  /** Keeps everything in view, until the next snapshot shows what is still there. */
+  freeze(): void {
+    clearTimeout(this.#sweep);
+    this.#sweep = undefined;
+    this.#unconfirmed = new Set(this.entities.keys());
+  }
+
+  expectSnapshot(): void {
+    clearTimeout(this.#sweep);
+    this.#sweep = this.#unconfirmed.size > 0 ? setTimeout(() => this.#dropUnconfirmed(), SNAPSHOT_MS) : undefined;
+  }
+
+  clear(): void {
+    this.freeze();
+    this.#dropUnconfirmed();
+  }
+
+  #dropUnconfirmed(): void {
+    this.#sweep = undefined;
+    for (const id of this.#unconfirmed) this.#leave(id);
+  }
+
+  #enter(seen: Entity): void {
+    const known = this.entities.get(seen.id);
+    if (known && known.kind === seen.kind && known.name === seen.name) {
+      this.#unconfirmed.delete(seen.id);
+      if (`${known.pos}` !== `${seen.pos}`) this.#move(known, seen.pos);
+      if (JSON.stringify(known.state) !== JSON.stringify(seen.state)) this.#change(known, seen.state);
+      return;
+    }
+    this.#leave(seen.id);
+    this.entities.set(seen.id, seen);
+    this.#dispatch('enter', seen, this.watcher);
+  }
+
+  #move(entity: Entity | undefined, pos: Entity['pos']): void {
+    if (!entity) return;
+    entity.pos = pos;
+    this.#dispatch('move', entity, this.watcher);
+  }
+
+  #change(entity: Entity | undefined, state: unknown): void {
+    if (!entity) return;
+    entity.state = state;
+    this.#dispatch('change', entity, this.watcher);
+  }
+
+  #leave(id: string): void {
+    const entity = this.entities.get(id);
+    if (!entity) return;
+    this.entities.delete(id);
+    this.#unconfirmed.delete(id);
+    this.#dispatch('leave', entity, this.watcher);
+  }
+}
