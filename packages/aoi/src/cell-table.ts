@@ -1,3 +1,5 @@
+import { hashCell } from './cells.ts';
+
 /** An occupied cell. */
 export class Cell {
   readonly column: number;
@@ -54,8 +56,7 @@ export class CellTable {
   }
 
   private bucketOf(column: number, row: number): number {
-    // A row's cells take consecutive buckets, so a query reads few cache lines.
-    return ((Math.imul(row, 0x9e3779b1) >> 8) + (column | 0)) & (this.buckets.length - 1);
+    return hashCell(column, row) & (this.buckets.length - 1);
   }
 
   private link(cell: Cell): void {

@@ -22,3 +22,8 @@ export function cellsPerArea(cellSize: number, reach: number): number {
 export function widen(distance: number, x: number, y: number): number {
   return distance + (Math.abs(x) + Math.abs(y) + distance) * 16 * Number.EPSILON;
 }
+
+/** Cells of one row hash to consecutive numbers, so a search reads few cache lines. Cell numbers may pass 32 bits. */
+export function hashCell(column: number, row: number): number {
+  return ((Math.imul(row, 0x9e3779b1) >> 8) + (column | 0)) | 0;
+}

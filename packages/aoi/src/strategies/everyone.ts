@@ -1,0 +1,52 @@
+import type { Strategy, World } from '../strategy.ts';
+import { maySee } from '../traits.ts';
+
+/** All see all, at any distance. No sets are stored, and a move costs nothing. */
+export class Everyone implements Strategy {
+  private readonly world: World;
+
+  constructor(world: World) {
+    this.world = world;
+  }
+
+  tick(): void {
+    const { changed, isRevised, anyRevised, traits } = this.world.entities;
+    if (!anyRevised) return;
+    for (let i = 0; i < changed.length; i++) {
+      const handle = changed.items[i]!;
+      if (isRevised[handle] === 0) continue;
+      for (let other = 0; other < traits.length; other++) {
+        if (other === handle) continue;
+        this.compare(handle, other);
+        // A revised entity reports its own view when its turn comes.
+        if (isRevised[other] === 0) this.compare(other, handle);
+      }
+    }
+  }
+
+  watching(watcher: number, into: Int32Array): number {
+    return this.list(watcher, true, into);
+  }
+
+  watchers(target: number, into: Int32Array): number {
+    return this.list(target, false, into);
+  }
+
+  private list(handle: number, asWatcher: boolean, into: Int32Array): number {
+    const { lastTraits } = this.world.entities;
+    const own = lastTraits[handle];
+    let count = 0;
+    for (let other = 0; other < lastTraits.length; other++) {
+      const sees = asWatcher ? maySee(own, lastTraits[other]) : maySee(lastTraits[other], own);
+      if (sees && other !== handle) into[count++] = other;
+    }
+    return count;
+  }
+
+  private compare(watcher: number, target: number): void {
+    const { entities, enter, leave } = this.world;
+    const saw = maySee(entities.lastTraits[watcher], entities.lastTraits[target]);
+    const sees = maySee(entities.traits[watcher], entities.traits[target]);
+    if (saw !== sees) (sees ? enter : leave).pushPair(watcher, target);
+  }
+}

@@ -1,0 +1,47 @@
+import type { Entities } from '../entities.ts';
+import type { World } from '../strategy.ts';
+import type { Doubts } from '../views/doubts.ts';
+import type { Finder } from '../views/finder.ts';
+import type { Probe } from '../views/probe.ts';
+import { SortedSet } from './sorted-set.ts';
+
+/** One sorted set for each axis. A search slices them all, and checks the distance of those in the thinnest slice. */
+export class SortedAxes implements Finder {
+  private readonly sets: SortedSet[];
+  private readonly entities: Entities;
+
+  constructor({ entities, settings }: World) {
+    this.entities = entities;
+    // Height narrows nothing for a view that lies on the ground.
+    this.sets = (settings.shape === 'sphere' ? [0, 1, 2] : [0, 1]).map((axis) => new SortedSet(axis));
+  }
+
+  update(doubts: Doubts | undefined): void {
+    const { changed, positions, lastPositions, traits, lastTraits } = this.entities;
+    for (const set of this.sets) {
+      for (let i = 0; i < changed.length; i++) {
+        const handle = changed.items[i]!;
+        if (lastTraits[handle] !== undefined) set.remove(lastPositions, handle);
+        if (traits[handle] !== undefined) set.insert(positions, handle);
+      }
+    }
+    doubts?.searchAroundChanges(this);
+  }
+
+  find(probe: Probe, found: Int32Array): number {
+    const { sets } = this;
+    let thinnest = sets[0]!;
+    let fewest = thinnest.slice(probe);
+    for (let axis = 1; axis < sets.length; axis++) {
+      const count = sets[axis]!.slice(probe);
+      if (count >= fewest) continue;
+      fewest = count;
+      thinnest = sets[axis]!;
+    }
+    return thinnest.collect(probe, found);
+  }
+
+  order(): Int32Array {
+    return this.entities.live.items;
+  }
+}

@@ -1,0 +1,108 @@
+import { widen } from '../cells.ts';
+import { IntList, withRoom } from '../storage/int-list.ts';
+import type { Lists } from '../storage/lists.ts';
+import type { World } from '../strategy.ts';
+import type { Finder } from './finder.ts';
+import { createProbe, type Probe } from './probe.ts';
+import type { Reaches } from './reaches.ts';
+
+/** Past this many doubtful targets, refreshing a whole view is cheaper than looking each one up in it. */
+const MOST_PAIRS = 6;
+const WHOLE_VIEW = 255;
+
+/** When few entities change, this gathers what must be looked at again, so that the rest of the world costs nothing. */
+export class Doubts {
+  /** Watchers whose whole view is in doubt. */
+  readonly watchers = new IntList();
+  /** Watcher and target pairs in doubt. Those of a watcher in `watchers` are to be skipped. */
+  readonly pairs = new IntList();
+  private counts: Uint8Array = new Uint8Array(0);
+  private found: Int32Array = new Int32Array(0);
+  private readonly view: Probe;
+  private readonly surroundings: Probe;
+  private readonly world: World;
+  private readonly reaches: Reaches;
+  private readonly seen: Lists;
+
+  constructor(world: World, reaches: Reaches, seen: Lists) {
+    this.world = world;
+    this.reaches = reaches;
+    this.seen = seen;
+    this.view = createProbe(world.settings.shape);
+    this.surroundings = createProbe(world.settings.shape);
+  }
+
+  /** Forgets the last tick's doubts, and starts with the views of the changed entities themselves. */
+  begin(): void {
+    const { watchers, pairs } = this;
+    const { capacity, changed } = this.world.entities;
+    for (let i = 0; i < watchers.length; i++) this.counts[watchers.items[i]!] = 0;
+    for (let i = 0; i < pairs.length; i += 2) this.counts[pairs.items[i]!] = 0;
+    watchers.clear();
+    pairs.clear();
+    this.counts = withRoom(this.counts, capacity);
+    this.doubtViews(changed);
+  }
+
+  isWholeView(watcher: number): boolean {
+    return this.counts[watcher] === WHOLE_VIEW;
+  }
+
+  doubtViews(watchers: IntList): void {
+    for (let i = 0; i < watchers.length; i++) this.doubtView(watchers.items[i]!);
+  }
+
+  /** Notes that a changed target is or was near a watcher. */
+  consider(watcher: number, target: number): void {
+    const { counts, view } = this;
+    const { positions, lastPositions, views, isRevised } = this.world.entities;
+    if (counts[watcher] === WHOLE_VIEW || views[watcher * 3] === 0) return;
+    const room = views[watcher * 3 + 2]! - this.seen.length(watcher);
+    if (isRevised[target] === 0 && room > 0) {
+      // A view with room to spare holds all that is within its radius, so a move within it changes nothing.
+      view.centerOn(positions, watcher);
+      view.across = views[watcher * 3]!;
+      view.along = views[watcher * 3 + 1]!;
+      const within = view.contains(positions, target) + view.contains(lastPositions, target);
+      if (within === 2 || (within === 0 && this.reaches.stretch === 1)) return;
+    }
+    const count = ++counts[watcher]!;
+    if (count > MOST_PAIRS || count > room) this.doubtView(watcher);
+    else this.pairs.pushPair(watcher, target);
+  }
+
+  /** For a finder that can search anywhere: considers the watchers around where each changed entity is and was. */
+  searchAroundChanges(finder: Finder): void {
+    const { changed, positions, lastPositions, traits, lastTraits, capacity } = this.world.entities;
+    const { surroundings } = this;
+    const { ordinary, farSighted } = this.reaches;
+    this.found = withRoom(this.found, capacity + 1);
+    this.doubtViews(farSighted);
+    for (let i = 0; i < changed.length; i++) {
+      const target = changed.items[i]!;
+      const was = lastTraits[target] !== undefined;
+      surroundings.centerOn(positions, target);
+      const step = was ? Math.sqrt(surroundings.squaredDistance(lastPositions, target)) : 0;
+      // One search covers both ends of a short step.
+      const isShort = step * 2 <= ordinary;
+      surroundings.across = widen(isShort ? ordinary + step : ordinary, surroundings.x, surroundings.y);
+      surroundings.along = surroundings.across;
+      if (isShort || traits[target] !== undefined) this.search(finder, target);
+      if (isShort) continue;
+      surroundings.centerOn(lastPositions, target);
+      this.search(finder, target);
+    }
+  }
+
+  private search(finder: Finder, target: number): void {
+    const { found } = this;
+    const count = finder.find(this.surroundings, found, target);
+    for (let i = 0; i < count; i++) this.consider(found[i]!, target);
+  }
+
+  private doubtView(watcher: number): void {
+    if (this.isWholeView(watcher)) return;
+    this.counts[watcher] = WHOLE_VIEW;
+    this.watchers.push(watcher);
+  }
+}

@@ -1,0 +1,87 @@
+import { withRoom } from '../storage/int-list.ts';
+import type { Lists } from '../storage/lists.ts';
+import { select } from '../storage/select.ts';
+import type { World } from '../strategy.ts';
+import type { Probe } from './probe.ts';
+
+/** Added to a newcomer's handle, so that in a tie it ranks behind everyone already in view. */
+const NEWCOMER = 2 ** 31;
+
+/**
+ * Holds a view to its nearest N. A target already in view counts as nearer than it is by `view × limitMargin`, so the
+ * last places do not flicker. Ties go to those in view, and then to the lower handle.
+ */
+export class NearestLimit {
+  private scores: Float64Array = new Float64Array(0);
+  private scratch: Float64Array = new Float64Array(0);
+  private readonly world: World;
+  private readonly seen: Lists;
+
+  constructor(world: World, seen: Lists) {
+    this.world = world;
+    this.seen = seen;
+  }
+
+  /** Shrinks a full view's probe to where a newcomer could win a place. False if there is nowhere: a packed crowd. */
+  narrow(watcher: number, probe: Probe): boolean {
+    const { positions, views } = this.world.entities;
+    const { items } = this.seen;
+    let farthest = 0;
+    for (let at = this.seen.start(watcher), end = at + this.seen.length(watcher); at < end; at++) {
+      const squared = probe.squaredDistance(positions, items[at]!);
+      if (squared > farthest) farthest = squared;
+    }
+    const reach = (Math.sqrt(farthest) - views[watcher * 3]! * this.world.settings.limitMargin) * (1 + 1e-9);
+    probe.across = Math.min(probe.across, reach);
+    probe.along = Math.min(probe.along, reach);
+    return reach > 0;
+  }
+
+  /** Drops the losers from the view, as leaves, and from the newcomers. Returns how many newcomers remain. */
+  choose(watcher: number, probe: Probe, newcomers: Int32Array, count: number): number {
+    const { seen } = this;
+    const { entities, settings, leave } = this.world;
+    const { positions, views } = entities;
+    const { items } = seen;
+    const start = seen.start(watcher);
+    const held = seen.length(watcher);
+    const total = held + count;
+    const limit = views[watcher * 3 + 2]!;
+    const credit = views[watcher * 3]! * settings.limitMargin;
+    this.scores = withRoom(this.scores, total);
+    this.scratch = withRoom(this.scratch, total);
+    const { scores, scratch } = this;
+
+    for (let i = 0; i < total; i++) {
+      const distance = Math.sqrt(probe.squaredDistance(positions, i < held ? items[start + i]! : newcomers[i - held]!));
+      scores[i] = i < held ? distance - credit : distance;
+      scratch[i] = scores[i]!;
+    }
+    select(scratch, total, limit - 1);
+    const cutoff = scratch[limit - 1]!;
+
+    let places = limit;
+    let tied = 0;
+    for (let i = 0; i < total; i++) {
+      places -= +(scores[i]! < cutoff);
+      if (scores[i] === cutoff) scratch[tied++] = i < held ? items[start + i]! : newcomers[i - held]! + NEWCOMER;
+    }
+    select(scratch, tied, places - 1);
+    const lastTied = scratch[places - 1]!;
+
+    let kept = 0;
+    for (let i = 0; i < held; i++) {
+      const target = items[start + i]!;
+      if (scores[i]! < cutoff || (scores[i] === cutoff && target <= lastTied)) items[start + kept++] = target;
+      else leave.pushPair(watcher, target);
+    }
+    seen.resize(watcher, kept);
+    let admitted = 0;
+    for (let i = held; i < total; i++) {
+      const target = newcomers[i - held]!;
+      if (scores[i]! < cutoff || (scores[i] === cutoff && target + NEWCOMER <= lastTied))
+        newcomers[admitted++] = target;
+    }
+    return admitted;
+  }
+}

@@ -1,0 +1,63 @@
+import { IntList } from '../storage/int-list.ts';
+import { select } from '../storage/select.ts';
+import type { World } from '../strategy.ts';
+
+const SAMPLE = 64;
+
+/** A survey of the view radii. It sets the few far-sighted watchers apart, so that a boss does not widen every search. */
+export class Reaches {
+  /** The median view, or 0 if nobody watches. */
+  typical = 0;
+  /** No watcher but those in `farSighted` holds anything farther than this along an axis. */
+  ordinary = 0;
+  readonly farSighted = new IntList();
+  /** A view holds nothing beyond this multiple of its radius. */
+  readonly stretch: number;
+  private readonly world: World;
+  private sample: Float64Array | undefined = undefined;
+
+  constructor(world: World) {
+    this.world = world;
+    this.stretch = 1 + world.settings.margin + (world.settings.speedMargin > 0 ? 1 : 0);
+  }
+
+  /** The farthest along an axis that this entity can hold a target; 0 if it does not watch. */
+  of(handle: number): number {
+    const { views } = this.world.entities;
+    const view = views[handle * 3]!;
+    return view === 0 ? 0 : Math.max(view, views[handle * 3 + 1]!) * this.stretch;
+  }
+
+  survey(): void {
+    const { entities } = this.world;
+    if (!entities.viewsChanged) return;
+    entities.viewsChanged = false;
+    const { live } = entities;
+    // The list first holds every watcher, and is then narrowed.
+    const watchers = this.farSighted;
+    watchers.clear();
+    for (let i = 0; i < live.length; i++) if (entities.views[live.items[i]! * 3]! > 0) watchers.push(live.items[i]!);
+    const count = watchers.length;
+    this.typical = this.quantile(0.5) / this.stretch;
+    const threshold = this.quantile(0.9) * 1.5;
+    let ordinary = 0;
+    watchers.length = 0;
+    for (let i = 0; i < count; i++) {
+      const reach = this.of(watchers.items[i]!);
+      if (reach > threshold) watchers.push(watchers.items[i]!);
+      else if (reach > ordinary) ordinary = reach;
+    }
+    this.ordinary = ordinary;
+  }
+
+  private quantile(share: number): number {
+    const { items, length } = this.farSighted;
+    if (length === 0) return 0;
+    const count = Math.min(SAMPLE, length);
+    if (this.sample === undefined || this.sample.length < count) this.sample = new Float64Array(count * 2);
+    for (let i = 0; i < count; i++) this.sample[i] = this.of(items[Math.floor((i * length) / count)]!);
+    const rank = Math.floor((count - 1) * share);
+    select(this.sample, count, rank);
+    return this.sample[rank]!;
+  }
+}
