@@ -42,7 +42,7 @@ export async function findRedisServer(env: NodeJS.ProcessEnv = process.env): Pro
   const server = await unpacked(folder, env);
   const version = await versionOf(server);
   if (version === undefined)
-    throw new Failure(`The Redis in ${folder} does not run. Delete that folder and try again.`);
+    throw new Failure(`the Redis in ${folder} does not run. Delete that folder and try again.`);
   if (Number.parseInt(version, 10) < OLDEST_MAJOR) throw outdated(`this distribution’s is version ${version}`);
   return server;
 }
@@ -104,7 +104,7 @@ function outdated(found: string): Failure {
 }
 
 function missing(detail: string): Failure {
-  return new Failure(`There is no redis-server on PATH${detail}. Install it with \`${installLine()}\`, ${OTHER_WAY}.`);
+  return new Failure(`there is no redis-server on PATH${detail}. Install it with \`${installLine()}\`, ${OTHER_WAY}.`);
 }
 
 function installLine(): string {

@@ -1,0 +1,34 @@
+import { randomBytes } from 'node:crypto';
+import { existsSync } from 'node:fs';
+import { link, rm, writeFile } from 'node:fs/promises';
+import { join } from 'node:path';
+import { inDataFolder } from './data-folder.ts';
+import { Failure } from './failure.ts';
+import { readTextFile } from './text-file.ts';
+
+/** Each is the name of a file in the data folder. */
+export type DevSecret = 'token-secret' | 'admin-key';
+
+export async function readDevSecret(dataDir: string, name: DevSecret): Promise<string | undefined> {
+  const path = join(dataDir, name);
+  if (!existsSync(path)) return undefined;
+  const secret = (await readTextFile(path)).trim();
+  if (secret.length < 32) throw new Failure(`${path} holds fewer than 32 characters. Delete it to have a new one made.`);
+  return secret;
+}
+
+/** Makes the secret if there is none. It appears whole, and of two processes that race, both get the same one. */
+export function ensureDevSecret(dataDir: string, name: DevSecret): Promise<string> {
+  return inDataFolder(dataDir, async () => {
+    const path = join(dataDir, name);
+    if (!existsSync(path)) {
+      const draft = `${path}.${randomBytes(4).toString('hex')}`;
+      await writeFile(draft, `${randomBytes(32).toString('hex')}\n`, { mode: 0o600, flush: true });
+      await link(draft, path).catch((error: unknown) => {
+        if (!existsSync(path)) throw error;
+      });
+      await rm(draft);
+    }
+    return (await readDevSecret(dataDir, name))!;
+  });
+}

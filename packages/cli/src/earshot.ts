@@ -1,0 +1,19 @@
+#!/usr/bin/env node
+import { Refusal } from '@earshot/protocol/codes';
+import { Command } from 'commander';
+import manifest from '../../../package.json' with { type: 'json' };
+import { tokenCommand } from './commands/token.ts';
+import { Failure } from './failure.ts';
+
+const program = new Command('earshot').description(manifest.description).version(manifest.version);
+for (const command of [tokenCommand()]) {
+  program.addCommand(command.showHelpAfterError(`(see \`earshot ${command.name()} --help\`)`));
+}
+
+try {
+  await program.parseAsync();
+} catch (error) {
+  if (!(error instanceof Failure || error instanceof Refusal)) throw error;
+  console.error(`error: ${error.message}`);
+  process.exit(1);
+}

@@ -1,0 +1,60 @@
+import { type Document, type ErrorCode, isScalar, LineCounter, parseDocument, visit } from 'yaml';
+import { Failure } from '../failure.ts';
+import { readTextFile } from '../text-file.ts';
+import { isMap } from './conform.ts';
+
+// The parser's own messages quote the source, which may be a secret.
+const CAUSES: Partial<Record<ErrorCode, string>> = {
+  TAB_AS_INDENT: 'YAML is indented with spaces, not tabs',
+  BAD_INDENT: 'the indentation does not line up, or a bracket is not closed',
+  MISSING_CHAR: 'a quote, comma, colon or bracket is missing, or the indentation does not line up',
+  BLOCK_AS_IMPLICIT_KEY: 'the indentation does not line up, or a value with a colon needs quotes',
+  MULTILINE_IMPLICIT_KEY: 'a key needs a colon and a space before its value, and a comment starts with #',
+  MULTIPLE_DOCS: 'a second document starts here',
+  BAD_DQ_ESCAPE: 'a backslash between double quotes must be doubled',
+  BAD_SCALAR_START: 'a value that starts with this character needs quotes',
+  TAG_RESOLVE_FAILED: 'a value that starts with ! needs quotes',
+};
+
+/** Reads a YAML file, or a JSON file, which is YAML too. */
+export async function readSettingsFile(path: string): Promise<object> {
+  const lineCounter = new LineCounter();
+  const text = (await readTextFile(path)).replace(/\r\n?/g, '\n');
+  const document = parseDocument(text, { lineCounter, merge: true, uniqueKeys: false, logLevel: 'error' });
+  const fail = (offset: number, cause: string): never => {
+    throw new Failure(`${path}, line ${lineCounter.linePos(offset).line}: ${cause}`);
+  };
+
+  const [problem] = [...document.errors, ...document.warnings];
+  if (problem) fail(problem.pos[0], CAUSES[problem.code] ?? 'this is not valid YAML or JSON');
+  checkKeysAndAliases(document, fail);
+
+  let value: unknown;
+  try {
+    value = document.toJS() ?? {};
+  } catch (error) {
+    throw new Failure(`${path}: ${(error as Error).message}`);
+  }
+  if (!isMap(value)) throw new Failure(`${path} must hold keys and values, such as \`port: 4700\``);
+  return value;
+}
+
+function checkKeysAndAliases(document: Document, fail: (offset: number, cause: string) => never): void {
+  visit(document, {
+    Map(_, map) {
+      const seen = new Set<string>();
+      for (const { key } of map.items) {
+        if (!isScalar(key)) return fail(map.range![0], 'a key must be a name; templates are not expanded here');
+        if (typeof key.value === 'symbol') continue;
+        // A scene called `007` or `1.10` keeps its name as written.
+        const name = key.source!;
+        if (seen.has(name)) fail(key.range![0], `${JSON.stringify(name)} is given twice`);
+        seen.add(name);
+        key.value = name;
+      }
+    },
+    Alias(_, alias) {
+      if (!alias.resolve(document)) fail(alias.range![0], 'no such anchor; a value that starts with * needs quotes');
+    },
+  });
+}

@@ -1,0 +1,80 @@
+import { Refusal, resolveSettings, Settings } from '@earshot/protocol';
+import { Option } from 'commander';
+import { Failure } from '../failure.ts';
+import { readTextFile } from '../text-file.ts';
+import { conform, isMap, type Shape } from './conform.ts';
+import { type SettingsFlags, SOURCES, type Source } from './sources.ts';
+
+/** Some settings, and where they came from, for error messages. */
+interface Layer {
+  origin: string;
+  values: object;
+}
+
+/** Flags override the environment, which overrides the file, which overrides `defaults`. */
+export async function loadSettings(
+  flags: SettingsFlags,
+  env: NodeJS.ProcessEnv = process.env,
+  defaults: object = {},
+): Promise<Settings> {
+  const layers = [...(await fileLayers(flags.config ?? env.EARSHOT_CONFIG)), ...(await overrides(flags, env))];
+  let given = defaults;
+  let settings = resolveSettings(given);
+  // Each layer is checked as it is added, so that an error names the file, variable or flag that caused it.
+  for (const { origin, values } of layers) {
+    try {
+      given = mergeOver(given, conform(values, Settings as Shape)) as object;
+      settings = resolveSettings(given);
+    } catch (error) {
+      throw error instanceof Refusal || error instanceof Failure ? new Failure(`${origin}: ${error.message}`) : error;
+    }
+  }
+  return settings;
+}
+
+async function fileLayers(path: string | undefined): Promise<Layer[]> {
+  if (!path) return [];
+  const { readSettingsFile } = await import('./file.ts');
+  return [{ origin: path, values: await readSettingsFile(path) }];
+}
+
+async function overrides(flags: SettingsFlags, env: NodeJS.ProcessEnv): Promise<Layer[]> {
+  const layers: Layer[] = [];
+  for (const [path, source] of Object.entries<Source>(SOURCES)) {
+    const found = fromFlag(source, flags) ?? (await fromVariable(source.variable, env));
+    if (!found) continue;
+    const values = path.split('.').reduceRight<unknown>((inner, key) => ({ [key]: inner }), found.text);
+    layers.push({ origin: found.origin, values: values as object });
+  }
+  return layers;
+}
+
+interface Found {
+  origin: string;
+  text: string;
+}
+
+function fromFlag({ flag }: Source, flags: SettingsFlags): Found | undefined {
+  if (!flag) return undefined;
+  const option = new Option(flag[0]);
+  const text = (flags as Record<string, string | undefined>)[option.attributeName()];
+  return text === undefined ? undefined : { origin: option.long!, text };
+}
+
+/** An empty variable counts as unset, as Compose passes one. `NAME_FILE` names a file that holds the value. */
+async function fromVariable(name: string, env: NodeJS.ProcessEnv): Promise<Found | undefined> {
+  const [text, file] = [env[name]?.trim(), env[`${name}_FILE`]?.trim()];
+  if (text && file) throw new Failure(`${name} and ${name}_FILE cannot both be set`);
+  if (text) return { origin: name, text };
+  if (!file) return undefined;
+  const held = await readTextFile(file).catch((error: Failure) => {
+    throw new Failure(`${name}_FILE: ${error.message.replace(file, 'its file')}`);
+  });
+  return { origin: `${name}_FILE`, text: held.trim() };
+}
+
+function mergeOver(base: unknown, over: unknown): unknown {
+  if (!isMap(base) || !isMap(over)) return over;
+  const merged = Object.entries(over).map(([key, value]) => [key, mergeOver(base[key], value)]);
+  return { ...base, ...Object.fromEntries(merged) };
+}
