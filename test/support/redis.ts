@@ -4,7 +4,7 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { Redis } from 'ioredis';
 import { findRedisServer } from '../../packages/cli/src/redis-binary.ts';
-import { end, freePort, tether } from './redis-process.ts';
+import { end, freePort, tether, until } from './redis-process.ts';
 
 export interface Certificate {
   certFile: string;
@@ -61,6 +61,13 @@ export class TestRedis {
   async stat(name: string): Promise<number> {
     const info = await this.call('info', 'everything');
     return Number(new RegExp(`^${name}:(?:calls=)?([\\d.]+)`, 'm').exec(info)?.[1] ?? 0);
+  }
+
+  /** Waits until its replica has all that has been written so far. */
+  async replicated(): Promise<void> {
+    const written = await this.stat('master_repl_offset');
+    const copied = async (): Promise<number> => Number(/,offset=(\d+)/.exec(await this.call('info'))?.[1]);
+    await until(async () => (await copied()) >= written, 'the replica');
   }
 
   async kill(): Promise<void> {

@@ -84,7 +84,8 @@ export class Bus {
     const topic: Topic = { name, slot, listener, subscriber: undefined, confirmed: false, onConfirmed: undefined };
     this.topics.set(name, topic);
     this.toSubscribe.add(topic);
-    if (this.subscriberFor(topic)?.status !== 'ready') {
+    // On a Cluster, one primary that is away does not stop the topics of the others.
+    if (this.subscriberFor(topic)?.status !== 'ready' || !(this.link.slots || this.link.healthy)) {
       this.missing.add(topic);
       this.repairSoon();
       return Promise.reject(away());

@@ -63,7 +63,8 @@ export class Clients {
       return this.toPrimary({ ...AT_MOST_ONCE, reconnectOnError: (error) => error.message.startsWith('READONLY') });
     }
     const once = { enableOfflineQueue: false, retryDelayOnFailover: 0, retryDelayOnClusterDown: 0 };
-    return this.toCluster({ ...once, clusterNodeRetryStrategy: redialDelay }, AT_MOST_ONCE);
+    // The Cluster's own ready check would itself be refused while the nodes connect; each node makes its own.
+    return this.toCluster({ ...once, enableReadyCheck: false, clusterNodeRetryStrategy: redialDelay }, AT_MOST_ONCE);
   }
 
   /** `node` is a Cluster primary's `host:port`, and is ignored in the other modes. */

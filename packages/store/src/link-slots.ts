@@ -35,7 +35,7 @@ export class Slots {
   }
 
   get reachable(): boolean {
-    return this.cluster.nodes('master').every((node) => node.status === 'ready');
+    return this.primaries.length > 0 && this.cluster.nodes('master').every((node) => node.status === 'ready');
   }
 
   ownerOf(slot: number): string | undefined {
