@@ -13,7 +13,8 @@ export async function readDevSecret(dataDir: string, name: DevSecret): Promise<s
   const path = join(dataDir, name);
   if (!existsSync(path)) return undefined;
   const secret = (await readTextFile(path)).trim();
-  if (secret.length < 32) throw new Failure(`${path} holds fewer than 32 characters. Delete it to have a new one made.`);
+  if (secret.length < 32)
+    throw new Failure(`${path} holds fewer than 32 characters. Delete it to have a new one made.`);
   return secret;
 }
 

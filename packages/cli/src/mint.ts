@@ -6,7 +6,11 @@ export type Holder = Omit<Claims, 'exp' | 'iat'>;
 const checkClaims = checker(Claims);
 
 /** Signs an HS256 token that a gateway with the same settings accepts. `tokens.secret` must be set. */
-export function mintToken({ secret, issuer, audience }: Settings['tokens'], holder: Holder, seconds: number): Promise<string> {
+export function mintToken(
+  { secret, issuer, audience }: Settings['tokens'],
+  holder: Holder,
+  seconds: number,
+): Promise<string> {
   const iat = Math.floor(Date.now() / 1000);
   const claims = checkClaims({ ...holder, iat, exp: iat + seconds });
   return new SignJWT({ ...claims, iss: issuer, aud: audience })

@@ -16,11 +16,18 @@ export function tokenCommand(): Command {
     .description('Prints a token signed with EARSHOT_TOKEN_SECRET or, without it, with the secret of `earshot dev`.')
     .argument('<player>', 'the player’s id')
     .option('--name <name>', 'the name that others see (default: the id)')
-    .option('--scenes <list>', 'where the holder may place itself, such as town,arena/* or * (default: nowhere)', addScenes)
+    .option(
+      '--scenes <list>',
+      'where the holder may place itself, such as town,arena/* or * (default: nowhere)',
+      addScenes,
+    )
     .option('--server', 'make it a game server’s token')
     .option('--expires <time>', 'how long it lasts, such as 90s, 15m, 12h or 7d (default: 1h)', parseSeconds);
   return addSettingsFlags(command, ['dataDir'])
-    .addHelpText('after', "\nExamples:\n  earshot token alice --name Alice --scenes '*'\n  earshot token zone-1 --server --expires 7d")
+    .addHelpText(
+      'after',
+      "\nExamples:\n  earshot token alice --name Alice --scenes '*'\n  earshot token zone-1 --server --expires 7d",
+    )
     .action(async (sub: string, flags: TokenFlags) => {
       const { findDeployment } = await import('../deployment.ts');
       const { mint } = await findDeployment(flags);

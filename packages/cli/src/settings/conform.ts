@@ -46,7 +46,8 @@ function conformMap(map: object, { properties = {}, patternProperties = {} }: Sh
   for (const [key, value] of Object.entries(map)) {
     // `secret:abc` is one key to YAML. Reporting it as unknown would print the secret.
     const joined = key.match(/^([\w-]*)\s*[:=]/)?.[1];
-    if (joined !== undefined) throw new Failure(`${[...path, joined].join('.')} needs a colon and a space before its value`);
+    if (joined !== undefined)
+      throw new Failure(`${[...path, joined].join('.')} needs a colon and a space before its value`);
     const known = Object.hasOwn(properties, key);
     if (known && value === null) continue;
     entries.push([key, conform(value, known ? properties[key] : Object.values(patternProperties)[0], [...path, key])]);

@@ -16,7 +16,10 @@ export const SOURCES = {
   },
   adminPort: { variable: 'EARSHOT_ADMIN_PORT', flag: ['--admin-port <number>', 'the admin’s port (default: 4701)'] },
   metricsPort: { variable: 'EARSHOT_METRICS_PORT', flag: ['--metrics-port <number>', 'serve Prometheus metrics here'] },
-  namespace: { variable: 'EARSHOT_NAMESPACE', flag: ['--namespace <name>', 'starts every Redis key (default: earshot)'] },
+  namespace: {
+    variable: 'EARSHOT_NAMESPACE',
+    flag: ['--namespace <name>', 'starts every Redis key (default: earshot)'],
+  },
   dataDir: {
     variable: 'EARSHOT_DATA_DIR',
     flag: ['--data-dir <folder>', 'holds the private Redis and dev secrets (default: .earshot)'],
