@@ -2,5 +2,6 @@ import WebSocket from 'ws';
 import type { Socket } from './socket.ts';
 
 export function openNodeSocket(url: string): Socket {
-  return new WebSocket(url);
+  // A peer that never answers a close would otherwise keep the process alive for 30 s.
+  return new WebSocket(url, { closeTimeout: 2000 } as WebSocket.ClientOptions);
 }

@@ -18,9 +18,10 @@ export type OpenSocket = (url: string) => Socket;
 
 /** The WebSocket endpoint of a gateway, given as `ws`, `wss`, `http` or `https`, with or without its path. */
 export function connectUrl(url: string): string {
-  if (!/^(ws|http)s?:\/\/[^/]/i.test(url)) {
-    throw new EarshotError('bad_request', `url must be like ws://localhost:4700, not ${JSON.stringify(url)}`);
-  }
-  const { protocol, host, pathname, search } = new URL(url);
-  return `${protocol.replace('http', 'ws')}//${host}${pathname.replace(/(\/v1\/connect)?\/?$/, '/v1/connect')}${search}`;
+  try {
+    const { protocol, host, pathname, search } = new URL(url);
+    const path = pathname.replace(/(\/v1\/connect)?\/?$/, '/v1/connect');
+    if (/^(ws|http)s?:$/.test(protocol)) return `${protocol.replace('http', 'ws')}//${host}${path}${search}`;
+  } catch {}
+  throw new EarshotError('bad_request', `url must be like ws://localhost:4700, not ${JSON.stringify(url)}`);
 }

@@ -1,0 +1,110 @@
+import { emptyHistogram, type Histogram, record } from './histogram.ts';
+import type { Paths } from './paths.ts';
+import { messagesIn, movesDue, now, type Plan, type Round, stepsAfter, strideThrough } from './plan.ts';
+
+/** What the sampled bots received, against a full scan of every message and every sampled bot. */
+export interface HearingAudit {
+  /** Received, and in range when it was due. */
+  delivered: number;
+  /** Deliveries that had to happen, however the listener's own moves raced the message. */
+  expected: number;
+  lost: number;
+  /** Received although out of range, however they raced. */
+  stray: number;
+  duplicated: number;
+}
+
+const MARK = '~#';
+const MARK_BYTES = Buffer.from(MARK);
+const ZERO = 48;
+const ROUNDING = 1e-6;
+/** A listener's move may take effect this much later than due, beyond the worst latency that was seen. */
+const RACE_MS = 250;
+
+export function textOf(message: number): string {
+  return `meet at the old mill, bring rope ${MARK}${message}.`;
+}
+
+/** One round's record of which messages each sampled bot of this process heard, and how late. */
+export class Hearing {
+  readonly latency: Histogram = emptyHistogram();
+  received = 0;
+  #duplicated = 0;
+  readonly #plan: Plan;
+  readonly #round: Round;
+  readonly #messages: number;
+  /** A bit for each message. */
+  readonly #heard: Map<number, Uint8Array>;
+
+  constructor(plan: Plan, round: Round, listeners: number[]) {
+    this.#plan = plan;
+    this.#round = round;
+    this.#messages = messagesIn(round);
+    this.#heard = new Map(listeners.map((index) => [index, new Uint8Array((this.#messages >> 3) + 1)]));
+  }
+
+  /** Finds the bots' texts in a frame without parsing it, so any protocol will do. */
+  read(listener: number, payload: Buffer): void {
+    const { startsAt, rate, firstMessage } = this.#round;
+    const heard = this.#heard.get(listener)!;
+    const elapsed = now() - startsAt;
+    for (let at = payload.indexOf(MARK_BYTES); at >= 0; at = payload.indexOf(MARK_BYTES, at)) {
+      let message = 0;
+      for (at += MARK.length; payload[at]! >= ZERO && payload[at]! < ZERO + 10; at++) {
+        message = message * 10 + payload[at]! - ZERO;
+      }
+      const nth = message - firstMessage;
+      if (nth < 0 || nth >= this.#messages) continue;
+      if (heard[nth >> 3]! & (1 << (nth & 7))) this.#duplicated++;
+      else {
+        heard[nth >> 3]! |= 1 << (nth & 7);
+        this.received++;
+        record(this.latency, elapsed - (nth * 1000) / rate);
+      }
+    }
+  }
+
+  /** `unspoken` are the messages that were refused or never sent. */
+  audit(paths: Paths, unspoken: Set<number>, worstLatencyMs: number): HearingAudit {
+    const [plan, round] = [this.#plan, this.#round];
+    const { players } = plan;
+    const range = plan.scenario === 'world' ? Infinity : plan.range;
+    const stride = strideThrough(players);
+    const raceMs = worstLatencyMs + RACE_MS;
+    const sway = paths.stepLength * Math.ceil((raceMs / 1000) * plan.movesPerSecond + 1) + 0.02;
+    const audit = { delivered: 0, expected: 0, lost: 0, stray: 0, duplicated: this.#duplicated };
+    const listeners = [...this.#heard].map(([index, heard]) => ({ index, heard }));
+    for (let nth = 0; nth < this.#messages; nth++) {
+      if (unspoken.has(round.firstMessage + nth)) continue;
+      const due = (nth * 1000) / round.rate;
+      const moves = movesDue(plan, round, due);
+      const speaker = speakerOf(round.firstMessage + nth, stride, players);
+      const x = paths.x(speaker, stepsAfter(moves, speaker, players));
+      const y = paths.y(speaker, stepsAfter(moves, speaker, players));
+      for (const { index, heard } of listeners) {
+        const wasHeard = (heard[nth >> 3]! & (1 << (nth & 7))) !== 0;
+        const distance = paths.distance(index, stepsAfter(moves, index, players), x, y);
+        if (wasHeard && distance <= range) audit.delivered++;
+        let [nearest, furthest] = [distance, distance];
+        if (Math.abs(distance - range) <= sway) {
+          const last = stepsAfter(movesDue(plan, round, due + raceMs), index, players);
+          for (let step = stepsAfter(movesDue(plan, round, due - raceMs), index, players); step <= last; step++) {
+            const then = paths.distance(index, step, x, y);
+            nearest = Math.min(nearest, then);
+            furthest = Math.max(furthest, then);
+          }
+        }
+        if (furthest < range - ROUNDING) {
+          audit.expected++;
+          if (!wasHeard) audit.lost++;
+        } else if (wasHeard && nearest > range + ROUNDING) audit.stray++;
+      }
+    }
+    return audit;
+  }
+}
+
+/** Bots speak in turn, so each stays as far below its rate limit as it can. */
+export function speakerOf(message: number, stride: number, players: number): number {
+  return ((message % players) * stride) % players;
+}

@@ -1,0 +1,65 @@
+export const SCENARIOS = ['town', 'world', 'cell', 'border', 'view'] as const;
+export type Scenario = (typeof SCENARIOS)[number];
+
+/** Who connects where and how they walk. With a `Round`, it fixes every move and message, in every process alike. */
+export interface Plan {
+  scenario: Scenario;
+  urls: string[];
+  players: number;
+  /** Each bot's. */
+  movesPerSecond: number;
+  /** How far local speech carries. */
+  range: number;
+  cellSize: number;
+  /** About how many hear each message, which sets the size of the town or the length of the border. */
+  hearers: number;
+  /** The side of the town, in place of `hearers`. */
+  side?: number | undefined;
+  /** What the sampled bots' views are checked against: all within `radius`, none beyond `leaveRadius`. */
+  view?: { radius: number; leaveRadius: number; limit: number } | undefined;
+  /** How many bots check what they receive. */
+  sample: number;
+  seed: number;
+  /** How long the bots may take to connect. */
+  joinSeconds: number;
+}
+
+export interface Round {
+  /** Messages a second, from all bots together. */
+  rate: number;
+  seconds: number;
+  /** On `now`'s clock. */
+  startsAt: number;
+  /** How many of each earlier rounds made. */
+  firstMove: number;
+  firstMessage: number;
+}
+
+/** Milliseconds on a clock that all processes of a machine share. */
+export function now(): number {
+  const [seconds, nanoseconds] = process.hrtime();
+  return seconds * 1e3 + nanoseconds / 1e6;
+}
+
+export function messagesIn({ rate, seconds }: Round): number {
+  return Math.round(rate * seconds);
+}
+
+/** Bots move in turn: move k is bot `k % players`'s. This is how many are due, `ms` into a round. */
+export function movesDue({ players, movesPerSecond }: Plan, round: Round, ms: number): number {
+  const seconds = Math.max(0, Math.min(ms / 1000, round.seconds));
+  return round.firstMove + Math.floor(seconds * players * movesPerSecond);
+}
+
+/** How many steps a bot has taken after the first `moves` moves. */
+export function stepsAfter(moves: number, index: number, players: number): number {
+  return Math.floor((moves - index + players - 1) / players);
+}
+
+/** A stride that visits each of `count` bots once before it repeats, and leaves no pattern of neighbours. */
+export function strideThrough(count: number): number {
+  const divisor = (a: number, b: number): number => (b === 0 ? a : divisor(b, a % b));
+  let stride = Math.ceil(count * 0.618);
+  while (divisor(stride, count) !== 1) stride++;
+  return stride;
+}

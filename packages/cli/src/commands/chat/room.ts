@@ -1,0 +1,78 @@
+import type { MemberEvent, Message, Player } from '@earshot/client';
+import type { Screen, Span, Style } from './screen.ts';
+
+const STYLES: Record<string, Style> = { world: 'yellow', whisper: 'magenta', local: 'green' };
+const MEMBER_NEWS: Record<MemberEvent['change'], string> = {
+  joined: 'joined',
+  left: 'left',
+  kicked: 'was removed',
+  online: 'is online',
+  offline: 'is offline',
+  leader: 'now leads',
+  declined: 'declined the invitation',
+};
+
+/** Shows what reaches the player, and remembers what the slash commands refer to. */
+export class Room {
+  readonly player: Player;
+  readonly screen: Screen;
+  /** Who whispered last, and the team that invited last. */
+  whisperer: string | undefined;
+  invitation: string | undefined;
+  #channel = 'local';
+
+  constructor(player: Player, screen: Screen) {
+    this.player = player;
+    this.screen = screen;
+    player.on('message', (message) => {
+      if (message.channel === 'whisper' && message.from !== player.id) this.whisperer = message.from ?? this.whisperer;
+      this.show(message);
+    });
+    player.on('invite', ({ channel, name }) => {
+      this.invitation = channel;
+      screen.note(`${name} invites you to a team: /team accept or /team decline`, 'cyan');
+    });
+    player.on('joined', ({ channel }) => screen.note(`You joined ${channel}.`));
+    player.on('left', ({ channel }) => {
+      screen.note(`You left ${channel}.`);
+      if (channel === this.#channel) this.channel = player.place ? 'local' : 'world';
+    });
+    player.on('member', ({ channel, player, change }) => screen.note(`${channel}: ${player} ${MEMBER_NEWS[change]}.`));
+    player.on('gap', ({ channel }) => screen.note(`Some messages on ${channel} were missed.`, 'yellow'));
+    player.on('deleted', ({ channel }) => screen.note(`A moderator deleted a message on ${channel}.`));
+    player.on('placed', ({ scene, pos }) => screen.note(`The game put you in ${scene} at ${pos.join(', ')}.`));
+    player.on('error', ({ message }) => screen.note(message, 'red'));
+  }
+
+  /** Where plain text goes. */
+  get channel(): string {
+    return this.#channel;
+  }
+
+  set channel(channel: string) {
+    this.#channel = channel;
+    this.screen.prompt([styleOf(channel), labelOf(channel)], ['dim', '> ']);
+  }
+
+  /** The team that was joined last. */
+  get team(): string | undefined {
+    return [...this.player.channels.keys()].findLast((channel) => channel.startsWith('team:'));
+  }
+
+  show({ channel, range, name, from, to, text, at }: Message): void {
+    const time: Span = ['dim', `${new Date(at).toTimeString().slice(0, 5)} `];
+    const isMine = channel === 'whisper' && from === this.player.id;
+    const label = isMine ? `to ${to}` : range && range !== 'say' ? range : labelOf(channel);
+    const tag: Span = [styleOf(channel), `[${label}] `];
+    if (from === null) this.screen.print(time, tag, ['bold', `*** ${text}`]);
+    else this.screen.print(time, tag, ['bold', `<${name}>`], ` ${text}`);
+  }
+}
+
+function labelOf(channel: string): string {
+  return channel.length > 20 && channel.startsWith('team:') ? 'team' : channel;
+}
+
+function styleOf(channel: string): Style {
+  return STYLES[channel] ?? 'cyan';
+}

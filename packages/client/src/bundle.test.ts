@@ -1,0 +1,19 @@
+import { fileURLToPath } from 'node:url';
+import { gzipSync } from 'node:zlib';
+import { build } from 'esbuild';
+import { expect, test } from 'vitest';
+
+test('the browser bundle takes at most 10 KB gzipped, and holds no dependency', async () => {
+  const { outputFiles, metafile } = await build({
+    entryPoints: [fileURLToPath(new URL('index.ts', import.meta.url))],
+    bundle: true,
+    minify: true,
+    format: 'esm',
+    target: 'es2022',
+    metafile: true,
+    write: false,
+  });
+  expect(gzipSync(outputFiles[0].contents).length).toBeLessThanOrEqual(10_000);
+  const outside = Object.keys(metafile.inputs).filter((path) => !path.includes('client/src/'));
+  expect(outside).toEqual([expect.stringMatching(/protocol\/src\/codes\.ts$/)]);
+});
