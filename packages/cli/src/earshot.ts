@@ -2,11 +2,13 @@
 import { Refusal } from '@earshot/protocol/codes';
 import { Command } from 'commander';
 import manifest from '../../../package.json' with { type: 'json' };
+import { benchCommand } from './commands/bench.ts';
+import { chatCommand } from './commands/chat.ts';
 import { tokenCommand } from './commands/token.ts';
 import { Failure } from './failure.ts';
 
 const program = new Command('earshot').description(manifest.description).version(manifest.version);
-for (const command of [tokenCommand()]) {
+for (const command of [tokenCommand(), chatCommand(), benchCommand()]) {
   program.addCommand(command.showHelpAfterError(`(see \`earshot ${command.name()} --help\`)`));
 }
 
