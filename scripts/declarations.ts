@@ -5,12 +5,12 @@ import { dirname, join, relative } from 'node:path';
 import { promisify } from 'node:util';
 
 const require = createRequire(import.meta.url);
+export const TSC: string = join(dirname(require.resolve('typescript/package.json')), 'bin/tsc');
 
 /** Emits the declarations of the public packages. Users have no workspaces, so imports of them become relative. */
 export async function buildDeclarations(outdir: string): Promise<void> {
-  const tsc = join(dirname(require.resolve('typescript/package.json')), 'bin/tsc');
   await rm(outdir, { recursive: true, force: true });
-  await promisify(execFile)(process.execPath, [tsc, '-p', 'tsconfig.types.json', '--outDir', outdir]).catch(
+  await promisify(execFile)(process.execPath, [TSC, '-p', 'tsconfig.types.json', '--outDir', outdir]).catch(
     (error: { stdout: string }) => {
       throw new Error(`tsc could not emit the declarations:\n${error.stdout}`);
     },
