@@ -1,7 +1,7 @@
 import { checkCount, checkDistance, checkPosition, refuse } from './checks.ts';
 import type { Settings } from './options.ts';
 import { IntList, withRoom } from './storage/int-list.ts';
-import { type EntitySettings, isRestricted, PLAIN, revise, type Traits } from './traits.ts';
+import { type EntitySettings, isRestricted, maySee, PLAIN, revise, type Traits } from './traits.ts';
 
 export interface NewEntity extends EntitySettings {
   x: number;
@@ -58,6 +58,12 @@ export class Entities {
 
   check(handle: number): void {
     if (!this.has(handle)) refuse('handle', 'that of an entity that was added and not removed', handle);
+  }
+
+  /** Whether traits let a watcher see a target that was there at the last tick, or is now. */
+  maySee(watcher: number, target: number): boolean {
+    const isPlain = this.restricted === 0 && (this.isRevised[watcher]! | this.isRevised[target]!) === 0;
+    return isPlain || maySee(this.traits[watcher], this.traits[target]);
   }
 
   positionOf(handle: number): { x: number; y: number; z: number } {
@@ -121,6 +127,8 @@ export class Entities {
       this.markChanged(handle);
     }
     moved.clear();
+    const movers = moved.reserve(changed.length);
+    let count = 0;
     for (let i = 0; i < changed.length; i++) {
       const handle = changed.items[i]!;
       if (isRevised[handle] === 1 && !(this.traits[handle] && this.lastTraits[handle])) continue;
@@ -129,9 +137,10 @@ export class Entities {
       const dz = positions[handle * 3 + 2]! - lastPositions[handle * 3 + 2]!;
       if (dx === 0 && dy === 0 && dz === 0) continue;
       hasMoved[handle] = 1;
-      moved.push(handle);
+      movers[count++] = handle;
       if (timed && this.isTeleported[handle] === 0) this.steps[handle] = Math.sqrt(dx * dx + dy * dy + dz * dz);
     }
+    moved.length = count;
   }
 
   /** Makes the present the last tick, and frees the handles of the removed. */
@@ -170,7 +179,7 @@ export class Entities {
     const view = change.view ?? views[at]!;
     const given = change.viewDepth ?? change.view ?? views[at + 1]!;
     const depth = this.settings.shape === 'box' ? given : view;
-    if (view !== views[at] || depth !== views[at + 1]) this.viewsChanged = true;
+    if (view !== views[at] || depth !== views[at + 1] || change.limit !== undefined) this.viewsChanged = true;
     views[at] = view;
     views[at + 1] = depth;
     if (change.limit !== undefined) views[at + 2] = Math.min(change.limit || NO_LIMIT, NO_LIMIT);

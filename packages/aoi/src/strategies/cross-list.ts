@@ -65,7 +65,7 @@ export class CrossList implements Finder, Crossings {
     for (let i = 0; i < boxed; i++) {
       const target = found[i]!;
       found[count] = target;
-      count += probe.contains(positions, target);
+      count += probe.contains(positions, target * 3);
     }
     return count;
   }

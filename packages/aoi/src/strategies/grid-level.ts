@@ -1,11 +1,13 @@
 import { widen } from '../cells.ts';
 import type { Entities } from '../entities.ts';
 import { withRoom } from '../storage/int-list.ts';
-import { PackedPoints } from '../views/packed-points.ts';
+import { OVERRUN, PackedPoints } from '../views/packed-points.ts';
 import type { Probe } from '../views/probe.ts';
 
-/** Starting on a row costs about as much as testing this many candidates. */
-const ROW_EFFORT = 8;
+/** The most candidates that a row, in up to two runs, adds to its own. Starting on a row costs about as much. */
+const ROW_EFFORT = 2 * OVERRUN;
+/** Rows any shorter would overlap within one search. */
+const FEWEST_COLUMNS = 16;
 
 /**
  * Every entity, counting-sorted by cell at one cell size. A cell's bucket is `layer × Q + row × P + column`, wrapped
@@ -16,7 +18,7 @@ export class GridLevel {
   readonly sorted = new PackedPoints();
   /** The work that the last `find` took, in candidates. */
   effort = 0;
-  /** Cells to a unit of distance. Layers are 0 unless views are spheres. */
+  /** Cells to a unit of distance. There is one layer unless views are spheres. */
   private rowScale = Number.NaN;
   private columnScale = Number.NaN;
   private layerScale = Number.NaN;
@@ -36,38 +38,27 @@ export class GridLevel {
     this.layerScale = layered ? 0.5 / cellSize : 0;
   }
 
-  build({ live, positions }: Entities): void {
+  build(entities: Entities): void {
+    const { live, positions } = entities;
     const count = live.length;
     const handles = live.items;
     const size = 2 << (32 - Math.clz32(count));
     this.mask = size - 1;
-    // Irrational shares of the table spread successive rows and layers evenly over it.
-    this.rowStride = (size * 0.6180339887) | 1;
-    this.layerStride = (size * 0.2971565082) | 1;
+    this.chooseStrides(entities);
     this.starts = withRoom(this.starts, size + 1);
     this.buckets = withRoom(this.buckets, count);
-    this.sorted.reserve(count);
-    this.sorted.length = count;
+    this.sorted.resize(count);
 
     const { starts, buckets, sorted, mask, rowStride, layerStride, rowScale, columnScale, layerScale } = this;
     starts.fill(0, 0, size + 1);
-    let lowest = layerScale === 0 ? 0 : Infinity;
-    let highest = layerScale === 0 ? 0 : -Infinity;
     for (let i = 0; i < count; i++) {
       const at = handles[i]! * 3;
-      let bucket = Math.imul(Math.floor(positions[at + 1]! * rowScale), rowStride);
-      if (layerScale !== 0) {
-        const layer = Math.floor(positions[at + 2]! * layerScale);
-        lowest = Math.min(lowest, layer);
-        highest = Math.max(highest, layer);
-        bucket = (bucket + Math.imul(layer, layerStride)) | 0;
-      }
-      bucket = (bucket + (Math.floor(positions[at]! * columnScale) | 0)) & mask;
+      const layer = layerScale === 0 ? 0 : Math.imul(Math.floor(positions[at + 2]! * layerScale), layerStride);
+      const row = Math.imul(Math.floor(positions[at + 1]! * rowScale), rowStride);
+      const bucket = (layer + row + (Math.floor(positions[at]! * columnScale) | 0)) & mask;
       buckets[i] = bucket;
       starts[bucket]!++;
     }
-    this.lowestLayer = lowest;
-    this.highestLayer = highest;
     for (let bucket = 0, total = 0; bucket <= size; bucket++) {
       total = (total + starts[bucket]!) | 0;
       starts[bucket] = total;
@@ -107,18 +98,49 @@ export class GridLevel {
         const to = end > mask ? sorted.length : starts[end]!;
         const wrapped = end > mask ? starts[end & mask]! : 0;
         // Runs that overlap in the table repeat entities. This bounds both the repeats and the work.
-        examined += to - from + wrapped;
+        examined += to - from + wrapped + ROW_EFFORT;
         if (examined > sorted.length) return this.findAmongAll(probe, found);
         count = sorted.collect(probe, from, to, found, count);
         if (wrapped > 0) count = sorted.collect(probe, 0, wrapped, found, count);
       }
     }
-    this.effort = examined + height * depth * ROW_EFFORT;
+    this.effort = examined;
     return count;
   }
 
   private findAmongAll(probe: Probe, found: Int32Array): number {
     this.effort = this.sorted.length;
     return this.sorted.collect(probe, 0, this.sorted.length, found, 0);
+  }
+
+  /** Any strides give right answers; good ones keep neighbours close in memory. */
+  private chooseStrides(entities: Entities): void {
+    const size = this.mask + 1;
+    const sampling = 1 + (entities.live.length >> 7);
+    const columns = this.span(entities, 0, sampling) + FEWEST_COLUMNS;
+    const rows = this.span(entities, 1, sampling);
+    // Height is measured exactly, since searches stop at the lowest and highest layers.
+    const layers = this.layerScale === 0 ? 1 : this.span(entities, 2, 1);
+    const isCompact = columns * rows * layers <= size * 2;
+    // In a sparse world, irrational shares of the table spread successive rows and layers evenly over it.
+    this.rowStride = (isCompact ? columns : size * 0.6180339887) | 1;
+    this.layerStride = (isCompact ? this.rowStride * (rows + 2) : size * 0.2971565082) | 1;
+  }
+
+  /** How many cells lie between the extremes of every `sampling`th entity along an axis. */
+  private span({ live, positions }: Entities, axis: number, sampling: number): number {
+    const scale = axis === 0 ? this.columnScale : axis === 1 ? this.rowScale : this.layerScale;
+    let lowest = Infinity;
+    let highest = -Infinity;
+    for (let i = 0; i < live.length; i += sampling) {
+      const cell = Math.floor(positions[live.items[i]! * 3 + axis]! * scale);
+      lowest = Math.min(lowest, cell);
+      highest = Math.max(highest, cell);
+    }
+    if (axis === 2) {
+      this.lowestLayer = lowest;
+      this.highestLayer = highest;
+    }
+    return Math.min(Math.max(1, highest - lowest + 1), 2 ** 29) | 0;
   }
 }

@@ -15,8 +15,7 @@ export class Scan implements Finder {
 
   update(doubts: Doubts | undefined): void {
     const { live, positions } = this.entities;
-    this.all.reserve(live.length);
-    this.all.length = live.length;
+    this.all.resize(live.length);
     for (let i = 0; i < live.length; i++) this.all.put(i, positions, live.items[i]!);
     doubts?.doubtViews(live);
   }

@@ -11,7 +11,7 @@ const MOST_SPARE_BUCKETS = 32;
  * shifts one bucket at most. A full bucket splits in two, and thin neighbours merge.
  */
 export class SortedSet {
-  private readonly buckets: PackedPoints[] = [];
+  private readonly buckets = [new PackedPoints()];
   private readonly spare: PackedPoints[] = [];
   private readonly axis: number;
   /** What `seek` looks for, and the place of the first point that is not before it. */
@@ -25,7 +25,6 @@ export class SortedSet {
   /** `axis` is 0 for x, 1 for y and 2 for z. */
   constructor(axis: number) {
     this.axis = axis;
-    this.buckets.push(this.emptyBucket());
   }
 
   insert(positions: Float64Array, handle: number): void {
@@ -103,7 +102,7 @@ export class SortedSet {
 
   private split(index: number): void {
     const { buckets } = this;
-    const upper = this.emptyBucket();
+    const upper = this.spare.pop() ?? new PackedPoints();
     transfer(buckets[index]!, BUCKET_CAPACITY / 2, upper);
     buckets.push(upper);
     for (let i = buckets.length - 1; i > index + 1; i--) buckets[i] = buckets[i - 1]!;
@@ -118,26 +117,24 @@ export class SortedSet {
     buckets.pop();
     if (this.spare.length < MOST_SPARE_BUCKETS) this.spare.push(upper);
   }
-
-  private emptyBucket(): PackedPoints {
-    const bucket = this.spare.pop() ?? new PackedPoints();
-    bucket.reserve(BUCKET_CAPACITY);
-    return bucket;
-  }
 }
 
 /** Moves a bucket's points from `from` on by one place, to open or close a gap. */
 function shift(bucket: PackedPoints, from: number, by: 1 | -1): void {
-  bucket.points.copyWithin((from + by) * 3, from * 3, bucket.length * 3);
-  bucket.handles.copyWithin(from + by, from, bucket.length);
-  bucket.length += by;
+  const { length } = bucket;
+  if (by > 0) bucket.resize(length + 1);
+  bucket.points.copyWithin((from + by) * 3, from * 3, length * 3);
+  bucket.handles.copyWithin(from + by, from, length);
+  if (by < 0) bucket.resize(length - 1);
 }
 
 /** Moves the source's points from `from` on to the end of the destination. */
 function transfer(source: PackedPoints, from: number, destination: PackedPoints): void {
-  for (let offset = from; offset < source.length; offset++) {
-    copyPoint(source.points, offset, destination.points, destination.length);
-    destination.handles[destination.length++] = source.handles[offset]!;
+  let to = destination.length;
+  destination.resize(to + source.length - from);
+  for (let offset = from; offset < source.length; offset++, to++) {
+    copyPoint(source.points, offset, destination.points, to);
+    destination.handles[to] = source.handles[offset]!;
   }
-  source.length = from;
+  source.resize(from);
 }

@@ -19,7 +19,9 @@ export class Doubts {
   private counts: Uint8Array = new Uint8Array(0);
   private found: Int32Array = new Int32Array(0);
   private readonly view: Probe;
+  /** Around a changed entity: all the watchers that it could matter to, and those that surely saw it all along. */
   private readonly surroundings: Probe;
+  private readonly core: Probe;
   private readonly world: World;
   private readonly reaches: Reaches;
   private readonly seen: Lists;
@@ -30,6 +32,7 @@ export class Doubts {
     this.seen = seen;
     this.view = createProbe(world.settings.shape);
     this.surroundings = createProbe(world.settings.shape);
+    this.core = createProbe(world.settings.shape);
   }
 
   /** Forgets the last tick's doubts, and starts with the views of the changed entities themselves. */
@@ -55,15 +58,14 @@ export class Doubts {
   /** Notes that a changed target is or was near a watcher. */
   consider(watcher: number, target: number): void {
     const { counts, view } = this;
-    const { positions, lastPositions, views, isRevised } = this.world.entities;
+    const { entities } = this.world;
+    const { positions, lastPositions, views, isRevised } = entities;
     if (counts[watcher] === WHOLE_VIEW || views[watcher * 3] === 0) return;
     const room = views[watcher * 3 + 2]! - this.seen.length(watcher);
     if (isRevised[target] === 0 && room > 0) {
       // A view with room to spare holds all that is within its radius, so a move within it changes nothing.
-      view.centerOn(positions, watcher);
-      view.across = views[watcher * 3]!;
-      view.along = views[watcher * 3 + 1]!;
-      const within = view.contains(positions, target) + view.contains(lastPositions, target);
+      view.aim(entities, watcher);
+      const within = view.contains(positions, target * 3) + view.contains(lastPositions, target * 3);
       if (within === 2 || (within === 0 && this.reaches.stretch === 1)) return;
     }
     const count = ++counts[watcher]!;
@@ -73,31 +75,44 @@ export class Doubts {
 
   /** For a finder that can search anywhere: considers the watchers around where each changed entity is and was. */
   searchAroundChanges(finder: Finder): void {
-    const { changed, positions, lastPositions, traits, lastTraits, capacity } = this.world.entities;
-    const { surroundings } = this;
-    const { ordinary, farSighted } = this.reaches;
+    const { changed, positions, lastPositions, traits, lastTraits, isRevised, capacity } = this.world.entities;
+    const { surroundings, core } = this;
+    const { ordinary, narrowest, farSighted } = this.reaches;
     this.found = withRoom(this.found, capacity + 1);
     this.doubtViews(farSighted);
+    const version = surroundings.known.renew(capacity);
+    for (let i = 0; i < changed.length; i++) surroundings.known.marks[changed.items[i]!] = version;
     for (let i = 0; i < changed.length; i++) {
       const target = changed.items[i]!;
       const was = lastTraits[target] !== undefined;
-      surroundings.centerOn(positions, target);
-      const step = was ? Math.sqrt(surroundings.squaredDistance(lastPositions, target)) : 0;
+      surroundings.centerOn(positions, target * 3);
+      const step = was ? Math.sqrt(surroundings.squaredDistance(lastPositions, target * 3)) : 0;
+      const rounding = widen(ordinary + step, surroundings.x, surroundings.y) - ordinary - step;
       // One search covers both ends of a short step.
       const isShort = step * 2 <= ordinary;
-      surroundings.across = widen(isShort ? ordinary + step : ordinary, surroundings.x, surroundings.y);
-      surroundings.along = surroundings.across;
+      surroundings.across = surroundings.along = ordinary + (isShort ? step : 0) + rounding;
+      const coreSize = narrowest - step - rounding;
+      core.centerOn(positions, target * 3);
+      core.across = core.along = coreSize > 0 && isRevised[target] === 0 ? coreSize : Number.NaN;
       if (isShort || traits[target] !== undefined) this.search(finder, target);
       if (isShort) continue;
-      surroundings.centerOn(lastPositions, target);
+      surroundings.centerOn(lastPositions, target * 3);
       this.search(finder, target);
     }
   }
 
   private search(finder: Finder, target: number): void {
-    const { found } = this;
+    const { found, core, seen } = this;
+    const { positions } = this.world.entities;
+    const { lowestLimit } = this.reaches;
     const count = finder.find(this.surroundings, found, target);
-    for (let i = 0; i < count; i++) this.consider(found[i]!, target);
+    let unsure = 0;
+    for (let i = 0; i < count; i++) {
+      const watcher = found[i]!;
+      found[unsure] = watcher;
+      unsure += 1 - (core.contains(positions, watcher * 3) & +(seen.length(watcher) < lowestLimit));
+    }
+    for (let i = 0; i < unsure; i++) this.consider(found[i]!, target);
   }
 
   private doubtView(watcher: number): void {

@@ -1,25 +1,27 @@
 import { withRoom } from '../storage/int-list.ts';
 import { Lists } from '../storage/lists.ts';
-import { Stamps } from '../storage/stamps.ts';
 import type { Strategy, World } from '../strategy.ts';
-import { maySee } from '../traits.ts';
+import { BATCH_SIZE, Batch } from './batch.ts';
 import { Doubts } from './doubts.ts';
 import type { Finder } from './finder.ts';
+import { Leavers } from './leavers.ts';
 import { NearestLimit } from './nearest-limit.ts';
 import { createProbe, type Probe } from './probe.ts';
 import type { Reaches } from './reaches.ts';
 import { WatcherLists } from './watcher-lists.ts';
 
-/** Up to this share of changed entities, following each change is cheaper than refreshing every view. */
-const FEW = 0.25;
+/** Measured costs, in refreshes of one view: following a short step, following a jump, and passing over an entity. */
+const STEP_COST = 3;
+const JUMP_COST = 8;
+const VISIT_COST = 1 / 64;
 
 /** Stores each watcher's view and applies the rules of shape, margin, kind and limit to what a finder finds. */
 export class ExactViews implements Strategy {
   private readonly seen = new Lists();
-  /** During a refresh: the watcher, and the targets that it keeps. */
-  private readonly known = new Stamps();
   private found: Int32Array = new Int32Array(0);
+  private readonly batch: Batch;
   private readonly probe: Probe;
+  private readonly leavers: Leavers;
   private readonly limit: NearestLimit;
   private doubts: Doubts | undefined = undefined;
   private readonly seenBy: WatcherLists;
@@ -32,16 +34,19 @@ export class ExactViews implements Strategy {
     this.reaches = reaches;
     this.finder = finder;
     this.probe = createProbe(world.settings.shape);
+    this.batch = new Batch(world.entities, this.seen, this.probe.known);
+    this.leavers = new Leavers(world, this.seen);
     this.limit = new NearestLimit(world, this.seen);
     this.seenBy = new WatcherLists(world, this.seen);
   }
 
   tick(): void {
-    const { capacity, changed, live } = this.world.entities;
+    const { capacity, anyRevised } = this.world.entities;
     this.seen.prepare(capacity);
     this.found = withRoom(this.found, capacity + 1);
     this.reaches.survey();
-    if (changed.length <= live.length * FEW) this.followChanges();
+    if (anyRevised) this.closeViews();
+    if (this.isFollowingCheaper()) this.followChanges();
     else this.refreshAll();
     this.seenBy.follow();
   }
@@ -54,13 +59,22 @@ export class ExactViews implements Strategy {
     return this.seenBy.read(target, into);
   }
 
+  private isFollowingCheaper(): boolean {
+    const { changed, live, positions, lastPositions, isRevised } = this.world.entities;
+    const { watchers, typical } = this.reaches;
+    let budget = watchers + live.length * VISIT_COST - changed.length * STEP_COST;
+    for (let i = 0; i < changed.length && budget > 0; i++) {
+      const handle = changed.items[i]!;
+      this.probe.centerOn(positions, handle * 3);
+      const step = Math.sqrt(this.probe.squaredDistance(lastPositions, handle * 3));
+      budget -= (JUMP_COST - STEP_COST) * (step < typical && isRevised[handle] === 0 ? step / typical : 1);
+    }
+    return budget > 0;
+  }
+
   private refreshAll(): void {
-    const { changed, live, traits, anyRevised } = this.world.entities;
     this.finder.update(undefined);
-    const order = this.finder.order();
-    for (let i = 0; i < live.length; i++) this.refresh(order[i]!);
-    if (!anyRevised) return;
-    for (let i = 0; i < changed.length; i++) if (!traits[changed.items[i]!]) this.refresh(changed.items[i]!);
+    this.refreshEach(this.finder.order(), this.world.entities.live.length);
   }
 
   private followChanges(): void {
@@ -69,88 +83,65 @@ export class ExactViews implements Strategy {
     const { watchers, pairs } = doubts;
     doubts.begin();
     this.finder.update(doubts);
-    for (let i = 0; i < watchers.length; i++) this.refresh(watchers.items[i]!);
+    this.refreshEach(watchers.items, watchers.length);
     for (let i = 0; i < pairs.length; i += 2) {
       if (!doubts.isWholeView(pairs.items[i]!)) this.settle(pairs.items[i]!, pairs.items[i + 1]!);
     }
   }
 
+  /** Empties the views of those who were removed or stopped watching. */
+  private closeViews(): void {
+    const { seen } = this;
+    const { entities, leave } = this.world;
+    const { changed, views } = entities;
+    for (let i = 0; i < changed.length; i++) {
+      const watcher = changed.items[i]!;
+      if (views[watcher * 3]! > 0) continue;
+      for (let at = seen.start(watcher), end = at + seen.length(watcher); at < end; at++) {
+        leave.pushPair(watcher, seen.items[at]!);
+      }
+      seen.resize(watcher, 0);
+    }
+  }
+
+  private refreshEach(handles: Int32Array, count: number): void {
+    const { watchers } = this.batch;
+    for (let from = 0; from < count; from += BATCH_SIZE) {
+      this.batch.fill(handles, from, count);
+      for (let i = 0; i < watchers.length; i++) this.refresh(watchers.items[i]!);
+    }
+  }
+
   /** Brings one view up to date: first who leaves, then who enters. */
   private refresh(watcher: number): void {
-    const { seen, probe, found } = this;
-    const { entities } = this.world;
+    const { probe, found } = this;
+    const { entities, settings } = this.world;
+    const at = watcher * 3;
     const { views } = entities;
-    const watches = views[watcher * 3]! > 0;
-    if (!watches && seen.length(watcher) === 0) return;
-    probe.centerOn(entities.positions, watcher);
-    const kept = this.dropLeavers(watcher);
-    if (!watches) return;
+    const view = views[at]!;
+    const depth = views[at + 1]!;
+    const limit = views[at + 2]!;
+    const version = probe.known.renew(entities.capacity);
+    probe.known.marks[watcher] = version;
+    probe.centerOn(entities.positions, at);
+    probe.across = view * (1 + settings.margin);
+    probe.along = depth * (1 + settings.margin);
+    const kept = this.leavers.drop(watcher, probe);
 
-    const limit = views[watcher * 3 + 2]!;
-    probe.across = views[watcher * 3]!;
-    probe.along = views[watcher * 3 + 1]!;
-    let count = 0;
-    if (kept < limit || this.limit.narrow(watcher, probe)) {
-      count = this.known.keepNew(found, this.finder.find(probe, found, watcher));
-      if (entities.restricted > 0) count = this.keepVisible(watcher, count);
-    }
+    probe.across = view;
+    probe.along = depth;
+    let count = kept < limit || this.limit.narrow(watcher, probe) ? this.finder.find(probe, found, watcher) : 0;
+    if (count > 0) count = probe.known.keepNew(found, count);
+    if (entities.restricted > 0) count = this.keepVisible(watcher, count);
     if (kept + count > limit) count = this.limit.choose(watcher, probe, found, count);
     if (count > 0) this.admit(watcher, count);
   }
 
-  /** Reports and removes the targets that no longer stay, marks the rest as known, and returns how many stay. */
-  private dropLeavers(watcher: number): number {
-    const { seen, probe, found } = this;
-    const { entities, settings, leave } = this.world;
-    const { positions, views, isRevised } = entities;
-    const version = this.known.renew(entities.capacity);
-    const { marks } = this.known;
-    const { items } = seen;
-    const start = seen.start(watcher);
-    const end = start + seen.length(watcher);
-    probe.across = views[watcher * 3]! * (1 + settings.margin);
-    probe.along = views[watcher * 3 + 1]! * (1 + settings.margin);
-    marks[watcher] = version;
-
-    // Most targets plainly stay. The others are set aside, without a branch, for the full rule.
-    const revised = isRevised[watcher]!;
-    let top = start;
-    let unsure = 0;
-    for (let at = start; at < end; at++) {
-      const target = items[at]!;
-      const stays = probe.contains(positions, target) & ~(isRevised[target]! | revised);
-      marks[target] = version;
-      items[top] = target;
-      found[unsure] = target;
-      top += stays;
-      unsure += 1 - stays;
-    }
-    const mayStay = entities.anyRevised || settings.speedMargin > 0;
-    for (let i = 0; i < unsure; i++) {
-      if (mayStay && this.holds(watcher, found[i]!)) items[top++] = found[i]!;
-      else leave.pushPair(watcher, found[i]!);
-    }
-    seen.resize(watcher, top - start);
-    return top - start;
-  }
-
-  /** The full rule for whether a target in view stays there. The probe is centred on the watcher. */
-  private holds(watcher: number, target: number): boolean {
-    const { probe } = this;
-    const { margin, speedMargin } = this.world.settings;
-    const { positions, views, steps, traits } = this.world.entities;
-    const view = views[watcher * 3]!;
-    const forSpeed = speedMargin > 0 ? Math.min(view, speedMargin * (steps[watcher]! + steps[target]!)) : 0;
-    probe.across = view * (1 + margin) + forSpeed;
-    probe.along = views[watcher * 3 + 1]! * (1 + margin) + forSpeed;
-    return probe.contains(positions, target) === 1 && maySee(traits[watcher], traits[target]);
-  }
-
   private keepVisible(watcher: number, count: number): number {
     const { found } = this;
-    const { traits } = this.world.entities;
+    const { entities } = this.world;
     let kept = 0;
-    for (let i = 0; i < count; i++) if (maySee(traits[watcher], traits[found[i]!])) found[kept++] = found[i]!;
+    for (let i = 0; i < count; i++) if (entities.maySee(watcher, found[i]!)) found[kept++] = found[i]!;
     return kept;
   }
 
@@ -175,18 +166,15 @@ export class ExactViews implements Strategy {
   private settle(watcher: number, target: number): void {
     const { seen, probe } = this;
     const { entities, enter, leave } = this.world;
-    const { positions, views, traits } = entities;
     const at = seen.locate(watcher, target);
-    probe.centerOn(positions, watcher);
     if (at >= 0) {
-      if (this.holds(watcher, target)) return;
+      if (this.leavers.stays(watcher, target)) return;
       seen.removeAt(watcher, at);
       leave.pushPair(watcher, target);
       return;
     }
-    probe.across = views[watcher * 3]!;
-    probe.along = views[watcher * 3 + 1]!;
-    if (probe.contains(positions, target) === 0 || !maySee(traits[watcher], traits[target])) return;
+    probe.aim(entities, watcher);
+    if (probe.contains(entities.positions, target * 3) === 0 || !entities.maySee(watcher, target)) return;
     seen.push(watcher, target);
     enter.pushPair(watcher, target);
   }

@@ -28,7 +28,7 @@ export class NearestLimit {
     const { items } = this.seen;
     let farthest = 0;
     for (let at = this.seen.start(watcher), end = at + this.seen.length(watcher); at < end; at++) {
-      const squared = probe.squaredDistance(positions, items[at]!);
+      const squared = probe.squaredDistance(positions, items[at]! * 3);
       if (squared > farthest) farthest = squared;
     }
     const reach = (Math.sqrt(farthest) - views[watcher * 3]! * this.world.settings.limitMargin) * (1 + 1e-9);
@@ -53,7 +53,8 @@ export class NearestLimit {
     const { scores, scratch } = this;
 
     for (let i = 0; i < total; i++) {
-      const distance = Math.sqrt(probe.squaredDistance(positions, i < held ? items[start + i]! : newcomers[i - held]!));
+      const target = i < held ? items[start + i]! : newcomers[i - held]!;
+      const distance = Math.sqrt(probe.squaredDistance(positions, target * 3));
       scores[i] = i < held ? distance - credit : distance;
       scratch[i] = scores[i]!;
     }

@@ -6,10 +6,15 @@ const SAMPLE = 64;
 
 /** A survey of the view radii. It sets the few far-sighted watchers apart, so that a boss does not widen every search. */
 export class Reaches {
+  /** How many have a view above 0. */
+  watchers = 0;
   /** The median view, or 0 if nobody watches. */
   typical = 0;
   /** No watcher but those in `farSighted` holds anything farther than this along an axis. */
   ordinary = 0;
+  /** No view is narrower, and no limit lower. */
+  narrowest = 0;
+  lowestLimit = 0;
   readonly farSighted = new IntList();
   /** A view holds nothing beyond this multiple of its radius. */
   readonly stretch: number;
@@ -32,22 +37,30 @@ export class Reaches {
     const { entities } = this.world;
     if (!entities.viewsChanged) return;
     entities.viewsChanged = false;
-    const { live } = entities;
+    const { live, views } = entities;
     // The list first holds every watcher, and is then narrowed.
     const watchers = this.farSighted;
     watchers.clear();
-    for (let i = 0; i < live.length; i++) if (entities.views[live.items[i]! * 3]! > 0) watchers.push(live.items[i]!);
+    for (let i = 0; i < live.length; i++) if (views[live.items[i]! * 3]! > 0) watchers.push(live.items[i]!);
     const count = watchers.length;
+    this.watchers = count;
     this.typical = this.quantile(0.5) / this.stretch;
     const threshold = this.quantile(0.9) * 1.5;
     let ordinary = 0;
+    let narrowest = Infinity;
+    let lowestLimit = Infinity;
     watchers.length = 0;
     for (let i = 0; i < count; i++) {
-      const reach = this.of(watchers.items[i]!);
-      if (reach > threshold) watchers.push(watchers.items[i]!);
+      const watcher = watchers.items[i]!;
+      const reach = this.of(watcher);
+      if (reach > threshold) watchers.push(watcher);
       else if (reach > ordinary) ordinary = reach;
+      narrowest = Math.min(narrowest, views[watcher * 3]!, views[watcher * 3 + 1]!);
+      lowestLimit = Math.min(lowestLimit, views[watcher * 3 + 2]!);
     }
     this.ordinary = ordinary;
+    this.narrowest = narrowest;
+    this.lowestLimit = lowestLimit;
   }
 
   private quantile(share: number): number {
