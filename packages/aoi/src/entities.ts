@@ -146,11 +146,19 @@ export class Entities {
   /** Makes the present the last tick, and frees the handles of the removed. */
   endTick(): void {
     const { changed, positions, lastPositions, isChanged, isRevised, isTeleported } = this;
-    for (let i = 0; i < changed.length; i++) {
+    if (changed.length * 16 > this.capacity) {
+      lastPositions.set(positions);
+      isChanged.fill(0);
+      isTeleported.fill(0);
+    } else {
+      for (let i = 0; i < changed.length; i++) {
+        const handle = changed.items[i]!;
+        copyPoint(positions, handle, lastPositions, handle);
+        isChanged[handle] = isTeleported[handle] = 0;
+      }
+    }
+    for (let i = 0; this.anyRevised && i < changed.length; i++) {
       const handle = changed.items[i]!;
-      copyPoint(positions, handle, lastPositions, handle);
-      isChanged[handle] = 0;
-      isTeleported[handle] = 0;
       if (isRevised[handle] === 0) continue;
       isRevised[handle] = 0;
       this.lastTraits[handle] = this.traits[handle];

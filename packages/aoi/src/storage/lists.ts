@@ -1,27 +1,30 @@
 import { withRoom } from './int-list.ts';
 
-const SMALLEST_BLOCK = 4;
 const NEVER_SHRUNK = 4096;
-const NONE = -1;
 
 /**
- * One unordered list of handles for each handle, all in one array. A list lives in a block whose size is a power of
- * two, and freed blocks are reused, so lists grow and shrink without allocating.
+ * One unordered list of handles for each handle, all in one array. A list that outgrows its block takes a new one at
+ * the top, and a full array is packed into a spare one, so lists grow and shrink without allocating.
  */
 export class Lists {
-  /** Replaced by `resize` and `push`, which may also move any list. */
+  /** Replaced by `resize`, `push` and `carry`, which may also move any list. */
   items: Int32Array = new Int32Array(0);
+  /** During a rewrite, the array that holds the lists not yet carried over. */
+  former: Int32Array | undefined = undefined;
+  private spare = this.items;
   /** Start, length and block size of each list in turn. */
-  private heads: Int32Array = new Int32Array(0);
-  /** The first free block of each size. A free block's first item points to the next. */
-  private readonly free: number[] = [];
+  private heads = this.items;
   private top = 0;
+  /** The sum of the block sizes. */
   private used = 0;
 
   /** Makes room for owners below `capacity`, and gives back memory if most of it has fallen idle. */
   prepare(capacity: number): void {
     this.heads = withRoom(this.heads, capacity * 3);
-    if (this.items.length > NEVER_SHRUNK && this.used * 8 < this.items.length) this.repack(0);
+    if (Math.max(this.items.length, this.spare.length) <= NEVER_SHRUNK + this.used * 16 + capacity * 4) return;
+    this.spare = new Int32Array(0);
+    this.repack(0);
+    this.spare = new Int32Array(0);
   }
 
   start(owner: number): number {
@@ -32,11 +35,16 @@ export class Lists {
     return this.heads[owner * 3 + 1]!;
   }
 
-  /** Sets a list's length, keeping the items that still fit. */
+  /** Sets a list's length, keeping the items that still fit. During a rewrite, only for the list last carried. */
   resize(owner: number, length: number): void {
-    const room = this.heads[owner * 3 + 2]!;
-    if (length > room || length * 8 < room) this.relocate(owner, length);
-    this.heads[owner * 3 + 1] = length;
+    const { heads } = this;
+    const head = owner * 3;
+    if (this.former !== undefined) {
+      this.top = heads[head]! + length;
+      if (this.top > this.items.length) this.items = withRoom(this.items, this.top);
+      heads[head + 2] = length;
+    } else if (length > heads[head + 2]! || length * 8 < heads[head + 2]!) this.relocate(owner, length);
+    heads[head + 1] = length;
   }
 
   push(owner: number, item: number): void {
@@ -50,7 +58,7 @@ export class Lists {
   locate(owner: number, item: number): number {
     const { items } = this;
     for (let at = this.start(owner), end = at + this.length(owner); at < end; at++) if (items[at] === item) return at;
-    return NONE;
+    return -1;
   }
 
   removeAt(owner: number, at: number): void {
@@ -76,50 +84,57 @@ export class Lists {
     }
   }
 
-  private relocate(owner: number, length: number): void {
-    const { heads, free } = this;
-    const room = length === 0 ? 0 : Math.max(SMALLEST_BLOCK, 1 << (32 - Math.clz32(length - 1)));
-    const to = room === 0 ? 0 : this.take(room);
-    const from = this.start(owner);
-    const oldRoom = heads[owner * 3 + 2]!;
-    this.items.copyWithin(to, from, from + Math.min(length, this.length(owner)));
-    if (oldRoom > 0) {
-      this.items[from] = free[sizeClass(oldRoom)]!;
-      free[sizeClass(oldRoom)] = from;
-    }
-    this.used += room - oldRoom;
-    heads[owner * 3] = to;
-    heads[owner * 3 + 2] = room;
+  /**
+   * Starts laying the lists out afresh, in the order in which they are carried over. Read in about that order next
+   * time, they come from memory as one stream. Every list that was not resized to 0 must be carried.
+   */
+  beginRewrite(): void {
+    this.former = this.items;
+    this.items = withRoom(this.spare, this.used);
+    this.top = 0;
   }
 
-  private take(room: number): number {
-    const { free } = this;
-    while (free.length <= sizeClass(room)) free.push(NONE);
-    const block = free[sizeClass(room)]!;
-    if (block !== NONE) {
-      free[sizeClass(room)] = this.items[block]!;
-      return block;
-    }
+  /** During a rewrite, gives a list its new block, to which the caller copies the items. Returns where it starts. */
+  carry(owner: number): number {
+    if (this.former === undefined) return this.start(owner);
+    const start = this.top;
+    const end = start + this.length(owner);
+    if (end > this.items.length) this.items = withRoom(this.items, end);
+    this.heads[owner * 3] = start;
+    return start;
+  }
+
+  endRewrite(): void {
+    this.spare = this.former!;
+    this.former = undefined;
+    this.used = this.top;
+  }
+
+  private relocate(owner: number, length: number): void {
+    const { heads } = this;
+    const room = length === 0 ? 0 : length + (length >> 1) + 3;
     if (this.top + room > this.items.length) this.repack(room);
+    const { items, top } = this;
+    const from = this.start(owner);
+    for (let i = Math.min(length, this.length(owner)) - 1; i >= 0; i--) items[top + i] = items[from + i]!;
+    this.used += room - heads[owner * 3 + 2]!;
     this.top += room;
-    return this.top - room;
+    heads[owner * 3] = top;
+    heads[owner * 3 + 2] = room;
   }
 
   private repack(extra: number): void {
     const { heads, items } = this;
-    const packed = new Int32Array((this.used + extra) * 2);
+    // Enough slack that the next repack, which visits every owner, is paid for by the changes before it.
+    const packed = withRoom(this.spare, this.used + extra + (this.used >> 1) + (heads.length >> 2));
     let top = 0;
     for (let head = 0; head < heads.length; head += 3) {
       for (let i = 0; i < heads[head + 1]!; i++) packed[top + i] = items[heads[head]! + i]!;
       heads[head] = top;
       top += heads[head + 2]!;
     }
+    this.spare = items;
     this.items = packed;
     this.top = top;
-    this.free.fill(NONE);
   }
-}
-
-function sizeClass(room: number): number {
-  return 31 - Math.clz32(room);
 }

@@ -22,6 +22,7 @@ export class CrossList implements Finder, Crossings {
   private readonly watchers = new BoxedPairs((target, watcher) => this.isBoxed(watcher, target));
   /** Those who are linked afresh in this tick, because they are new or went too far to walk. */
   private readonly arrivals = new IntList();
+  private readonly near = new IntList();
   private readonly entities: Entities;
   private readonly reaches: Reaches;
 
@@ -60,12 +61,13 @@ export class CrossList implements Finder, Crossings {
 
   find(probe: Probe, found: Int32Array, watcher: number): number {
     const { positions } = this.entities;
+    const { marks, version } = probe.known;
     const boxed = this.targets.lists.read(watcher, found);
     let count = 0;
     for (let i = 0; i < boxed; i++) {
       const target = found[i]!;
       found[count] = target;
-      count += probe.contains(positions, target * 3);
+      count += probe.contains(positions, target * 3) & +(marks[target] !== version);
     }
     return count;
   }
@@ -170,9 +172,8 @@ export class CrossList implements Finder, Crossings {
     const { lists } = this.watchers;
     for (let i = 0; i < changed.length; i++) {
       const target = changed.items[i]!;
-      for (let at = lists.start(target), end = at + lists.length(target); at < end; at++) {
-        doubts.consider(lists.items[at]!, target);
-      }
+      const near = this.near.reserve(lists.length(target));
+      doubts.consider(target, near, lists.read(target, near));
     }
   }
 }

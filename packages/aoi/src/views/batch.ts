@@ -15,7 +15,6 @@ export class Batch {
   readonly watchers = new IntList();
   /** Whatever the early reads gave. It is stored only so that the compiler keeps them. */
   residue = 0;
-  private readonly starts = new IntList();
   private readonly entities: Entities;
   private readonly seen: Lists;
   private readonly known: Stamps;
@@ -40,15 +39,10 @@ export class Batch {
       count += +(views[handle * 3]! > 0);
     }
     this.watchers.length = count;
-    if (total <= LOOK_AHEAD || seen.items.length === 0) return;
+    if (total <= LOOK_AHEAD) return;
 
-    const starts = this.starts.reserve(count);
-    const { items } = seen;
-    const last = items.length - 1;
     let residue = 0;
-    for (let i = 0; i < count; i++) starts[i] = seen.start(watchers[i]!);
-    // Sixteen items make a cache line.
-    for (let i = 0; i < count; i++) residue ^= items[starts[i]!]! ^ items[Math.min(last, starts[i]! + 15)]!;
+    for (let i = 0; i < count; i++) residue ^= seen.start(watchers[i]!);
     this.known.renew(capacity);
     const { marks } = this.known;
     for (let i = from + LOOK_AHEAD, end = Math.min(total, i + count); i < end; i++) {

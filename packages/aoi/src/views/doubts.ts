@@ -55,27 +55,36 @@ export class Doubts {
     for (let i = 0; i < watchers.length; i++) this.doubtView(watchers.items[i]!);
   }
 
-  /** Notes that a changed target is or was near a watcher. */
-  consider(watcher: number, target: number): void {
-    const { counts, view } = this;
+  /** Notes that a changed target is or was near the first `count` of these entities. The array is overwritten. */
+  consider(target: number, near: Int32Array, count: number): void {
+    const { counts, view, seen } = this;
     const { entities } = this.world;
-    const { positions, lastPositions, views, isRevised } = entities;
-    if (counts[watcher] === WHOLE_VIEW || views[watcher * 3] === 0) return;
-    const room = views[watcher * 3 + 2]! - this.seen.length(watcher);
-    if (isRevised[target] === 0 && room > 0) {
-      // A view with room to spare holds all that is within its radius, so a move within it changes nothing.
+    const { positions, lastPositions, views } = entities;
+    const isRevised = entities.isRevised[target]!;
+    const hasMargin = +(this.reaches.stretch > 1);
+    let unsure = 0;
+    for (let i = 0; i < count; i++) {
+      const watcher = near[i]!;
       view.aim(entities, watcher);
-      const within = view.contains(positions, target * 3) + view.contains(lastPositions, target * 3);
-      if (within === 2 || (within === 0 && this.reaches.stretch === 1)) return;
+      const now = view.contains(positions, target * 3);
+      const before = view.contains(lastPositions, target * 3);
+      const isFull = +(seen.length(watcher) >= views[watcher * 3 + 2]!);
+      // A view with room to spare holds all that is within its radius, so a move within it changes nothing.
+      near[unsure] = watcher;
+      unsure += +(view.across > 0) & (isRevised | isFull | (now ^ before) | (hasMargin & ~now));
     }
-    const count = ++counts[watcher]!;
-    if (count > MOST_PAIRS || count > room) this.doubtView(watcher);
-    else this.pairs.pushPair(watcher, target);
+    for (let i = 0; i < unsure; i++) {
+      const watcher = near[i]!;
+      if (counts[watcher] === WHOLE_VIEW) continue;
+      const doubtful = ++counts[watcher]!;
+      if (doubtful > MOST_PAIRS || seen.length(watcher) + doubtful > views[watcher * 3 + 2]!) this.doubtView(watcher);
+      else this.pairs.pushPair(watcher, target);
+    }
   }
 
   /** For a finder that can search anywhere: considers the watchers around where each changed entity is and was. */
   searchAroundChanges(finder: Finder): void {
-    const { changed, positions, lastPositions, traits, lastTraits, isRevised, capacity } = this.world.entities;
+    const { changed, positions, lastPositions, lastTraits, isRevised, capacity } = this.world.entities;
     const { surroundings, core } = this;
     const { ordinary, narrowest, farSighted } = this.reaches;
     this.found = withRoom(this.found, capacity + 1);
@@ -84,19 +93,26 @@ export class Doubts {
     for (let i = 0; i < changed.length; i++) surroundings.known.marks[changed.items[i]!] = version;
     for (let i = 0; i < changed.length; i++) {
       const target = changed.items[i]!;
-      const was = lastTraits[target] !== undefined;
-      surroundings.centerOn(positions, target * 3);
-      const step = was ? Math.sqrt(surroundings.squaredDistance(lastPositions, target * 3)) : 0;
-      const rounding = widen(ordinary + step, surroundings.x, surroundings.y) - ordinary - step;
-      // One search covers both ends of a short step.
-      const isShort = step * 2 <= ordinary;
-      surroundings.across = surroundings.along = ordinary + (isShort ? step : 0) + rounding;
-      const coreSize = narrowest - step - rounding;
-      core.centerOn(positions, target * 3);
-      core.across = core.along = coreSize > 0 && isRevised[target] === 0 ? coreSize : Number.NaN;
-      if (isShort || traits[target] !== undefined) this.search(finder, target);
-      if (isShort) continue;
-      surroundings.centerOn(lastPositions, target * 3);
+      const at = target * 3;
+      const start = lastTraits[target] === undefined ? positions : lastPositions;
+      surroundings.centerOn(positions, at);
+      const halfStep = Math.sqrt(surroundings.squaredDistance(start, at)) / 2;
+      const size = ordinary + halfStep * 2 + Math.abs(surroundings.z);
+      const rounding = widen(size, surroundings.x, surroundings.y) - size;
+      if (halfStep * 3 <= ordinary) {
+        // One search from the middle covers both ends of a short step.
+        core.x = surroundings.x = (positions[at]! + start[at]!) / 2;
+        core.y = surroundings.y = (positions[at + 1]! + start[at + 1]!) / 2;
+        core.z = surroundings.z = (positions[at + 2]! + start[at + 2]!) / 2;
+        const coreSize = narrowest - halfStep - rounding;
+        core.across = core.along = coreSize > 0 && isRevised[target] === 0 ? coreSize : Number.NaN;
+        surroundings.across = surroundings.along = ordinary + halfStep + rounding;
+      } else {
+        core.across = Number.NaN;
+        surroundings.across = surroundings.along = ordinary + rounding;
+        this.search(finder, target);
+        surroundings.centerOn(start, at);
+      }
       this.search(finder, target);
     }
   }
@@ -112,7 +128,7 @@ export class Doubts {
       found[unsure] = watcher;
       unsure += 1 - (core.contains(positions, watcher * 3) & +(seen.length(watcher) < lowestLimit));
     }
-    for (let i = 0; i < unsure; i++) this.consider(found[i]!, target);
+    this.consider(target, found, unsure);
   }
 
   private doubtView(watcher: number): void {

@@ -74,7 +74,9 @@ export class ExactViews implements Strategy {
 
   private refreshAll(): void {
     this.finder.update(undefined);
+    this.seen.beginRewrite();
     this.refreshEach(this.finder.order(), this.world.entities.live.length);
+    this.seen.endRewrite();
   }
 
   private followChanges(): void {
@@ -131,8 +133,8 @@ export class ExactViews implements Strategy {
     probe.across = view;
     probe.along = depth;
     let count = kept < limit || this.limit.narrow(watcher, probe) ? this.finder.find(probe, found, watcher) : 0;
-    if (count > 0) count = probe.known.keepNew(found, count);
     if (entities.restricted > 0) count = this.keepVisible(watcher, count);
+    if (kept + count > limit) count = probe.known.keepNew(found, count);
     if (kept + count > limit) count = this.limit.choose(watcher, probe, found, count);
     if (count > 0) this.admit(watcher, count);
   }
@@ -145,21 +147,30 @@ export class ExactViews implements Strategy {
     return kept;
   }
 
+  /** Adds the first `count` of `found` to a view, each once. */
   private admit(watcher: number, count: number): void {
     const { seen, found } = this;
-    const { enter } = this.world;
+    const { enter, entities } = this.world;
+    const version = this.probe.known.renew(entities.capacity);
+    const { marks } = this.probe.known;
     const held = seen.length(watcher);
     seen.resize(watcher, held + count);
     const { items } = seen;
     const end = seen.start(watcher) + held;
     const events = enter.reserve(count * 2);
     const first = enter.length;
+    let admitted = 0;
     for (let i = 0; i < count; i++) {
-      items[end + i] = found[i]!;
-      events[first + i * 2] = watcher;
-      events[first + i * 2 + 1] = found[i]!;
+      const target = found[i]!;
+      if (marks[target] === version) continue;
+      marks[target] = version;
+      items[end + admitted] = target;
+      events[first + admitted * 2] = watcher;
+      events[first + admitted * 2 + 1] = target;
+      admitted++;
     }
-    enter.length = first + count * 2;
+    enter.length = first + admitted * 2;
+    if (admitted < count) seen.resize(watcher, held + admitted);
   }
 
   /** Brings one pair up to date, in a view that has room for the target. */

@@ -9,9 +9,9 @@ export interface Finder {
    */
   update(doubts: Doubts | undefined): void;
   /**
-   * Writes to `found` the entities that the probe contains, and returns how many. It may leave out those that the probe
-   * knows, and may repeat one, but writes no more than there are entities. The probe lies within the watcher's view,
-   * unless the finder itself asked `doubts` to search.
+   * Writes to `found` the entities that the probe contains and does not know, and returns how many. It may repeat one,
+   * but writes no more than there are entities. The probe lies within the watcher's view, unless the finder itself
+   * asked `doubts` to search.
    */
   find(probe: Probe, found: Int32Array, watcher: number): number;
   /** Every entity, in the order in which refreshing views is fastest. */

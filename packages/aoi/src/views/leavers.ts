@@ -39,8 +39,11 @@ export class Leavers {
     const { entities, settings, leave } = this.world;
     const { positions } = entities;
     const { marks, version } = probe.known;
+    const formerStart = seen.start(watcher);
+    const start = seen.carry(watcher);
     const { items } = seen;
-    const start = seen.start(watcher);
+    const source = seen.former ?? items;
+    const shift = formerStart - start;
     let top = start + seen.length(watcher);
     const needsFullRule = entities.anyRevised || settings.speedMargin > 0;
     // Backwards, so that the last target, which fills a leaver's place, is one that stays.
@@ -49,10 +52,17 @@ export class Leavers {
       let inside = 0;
       // Unrolled as `PackedPoints.collect` is. In a function of its own, the engine would not inline `contains`.
       for (let at = first; at <= last; at += 4) {
-        const a = items[at]!;
-        const b = items[Math.min(at + 1, last)]!;
-        const c = items[Math.min(at + 2, last)]!;
-        const d = items[Math.min(at + 3, last)]!;
+        const second = Math.min(at + 1, last);
+        const third = Math.min(at + 2, last);
+        const fourth = Math.min(at + 3, last);
+        const a = source[at + shift]!;
+        const b = source[second + shift]!;
+        const c = source[third + shift]!;
+        const d = source[fourth + shift]!;
+        items[at] = a;
+        items[second] = b;
+        items[third] = c;
+        items[fourth] = d;
         marks[a] = marks[b] = marks[c] = marks[d] = version;
         const four =
           probe.contains(positions, a * 3) |
