@@ -31,7 +31,7 @@ export function conform(value: unknown, shape: Shape | undefined, path: string[]
 
 function conformText(text: string, { type }: Shape, path: string[]): unknown {
   // Taken as written, a long variable's name would pass for a secret that anyone could guess.
-  if (/^\$(\{.*\}|[A-Z_]+)$/.test(text)) {
+  if (/^\$(\{.*\}|[A-Z_][A-Z\d_]*)$/.test(text)) {
     throw new Failure(`${path.join('.')} names a variable, and variables are not expanded here`);
   }
   const trimmed = text.trim();
@@ -45,7 +45,7 @@ function conformMap(map: object, { properties = {}, patternProperties = {} }: Sh
   const entries: [string, unknown][] = [];
   for (const [key, value] of Object.entries(map)) {
     // `secret:abc` is one key to YAML. Reporting it as unknown would print the secret.
-    const joined = key.match(/^([\w-]*)\s*[:=]/)?.[1];
+    const joined = key.match(/^([\w-]+)(\s*[:=]|\s+\S{16})/)?.[1];
     if (joined !== undefined)
       throw new Failure(`${[...path, joined].join('.')} needs a colon and a space before its value`);
     const known = Object.hasOwn(properties, key);

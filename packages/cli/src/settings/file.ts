@@ -16,13 +16,21 @@ const CAUSES: Partial<Record<ErrorCode, string>> = {
   TAG_RESOLVE_FAILED: 'a value that starts with ! needs quotes',
 };
 
+/** What comes along with text copied from a web page. */
+const PASTED: [RegExp, string][] = [
+  [/\u00a0/, 'a no-break space stands where a plain one belongs'],
+  [/^```/, 'remove the Markdown fence'],
+];
+
 /** Reads a YAML file, or a JSON file, which is YAML too. */
 export async function readSettingsFile(path: string): Promise<object> {
   const lineCounter = new LineCounter();
   const text = (await readTextFile(path)).replace(/\r\n?/g, '\n');
   const document = parseDocument(text, { lineCounter, merge: true, uniqueKeys: false, logLevel: 'error' });
   const fail = (offset: number, cause: string): never => {
-    throw new Failure(`${path}, line ${lineCounter.linePos(offset).line}: ${cause}`);
+    const { line } = lineCounter.linePos(offset);
+    const pasted = PASTED.find(([mark]) => mark.test(text.split('\n')[line - 1] ?? ''));
+    throw new Failure(`${path}, line ${line}: ${pasted?.[1] ?? cause}`);
   };
 
   const [problem] = [...document.errors, ...document.warnings];
@@ -52,6 +60,9 @@ function checkKeysAndAliases(document: Document, fail: (offset: number, cause: s
         seen.add(name);
         key.value = name;
       }
+    },
+    Scalar(_, { anchor, value, range }) {
+      if (anchor && value === null) fail(range![0], 'a value that starts with & needs quotes');
     },
     Alias(_, alias) {
       if (!alias.resolve(document)) fail(alias.range![0], 'no such anchor; a value that starts with * needs quotes');

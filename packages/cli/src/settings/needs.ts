@@ -1,0 +1,28 @@
+import type { Settings } from '@earshot/protocol';
+import { Failure } from '../failure.ts';
+
+export const ROLES = ['gateway', 'admin', 'worker'] as const;
+export type Role = (typeof ROLES)[number];
+
+/** Refuses to start a role without its secret, or without the Redis that joins it to the other roles. */
+export function checkNeeds({ tokens, adminKey, adminKeys, redis }: Settings, roles: readonly Role[]): void {
+  const missing: string[] = [];
+  if (roles.includes('gateway') && !(tokens.secret || tokens.publicKey || tokens.jwksUrl)) {
+    missing.push('EARSHOT_TOKEN_SECRET (or EARSHOT_TOKEN_PUBLIC_KEY or EARSHOT_TOKEN_JWKS_URL)');
+  }
+  if (roles.includes('admin') && !adminKey && adminKeys.length === 0) missing.push('EARSHOT_ADMIN_KEY');
+  if (missing.length > 0) {
+    throw new Failure(
+      `set ${missing.join(' and ')}. A secret has 32 characters or more: \`openssl rand -hex 32\` makes one. To try Earshot without any, run \`earshot dev\`.`,
+    );
+  }
+  if (redis.url) return;
+  if (roles.length < ROLES.length) {
+    throw new Failure(
+      'set EARSHOT_REDIS_URL: a single role needs the Redis that the others use. `earshot serve` runs all three with a private one.',
+    );
+  }
+  if (redis.cluster || redis.sentinel || redis.nodes.length > 0) {
+    throw new Failure('set EARSHOT_REDIS_URL (redis.url) to one of the Cluster nodes or Sentinels.');
+  }
+}
