@@ -67,3 +67,14 @@ test('bad input is refused by name and changes nothing', () => {
   expect(() => index.sphere(0, 0, 0, -1)).toThrow('radius');
   expect(sorted(index, index.sphere(1, 2, 3, 0))).toEqual([3]);
 });
+
+test('cells merge for wide ranges and split again for short ones, and answers stay the same', () => {
+  const index = new CellIndex(1);
+  for (let handle = 0; handle < 1600; handle++) index.insert(handle, handle % 40, Math.floor(handle / 40), 0);
+  const repeat = (radius, times) => [...new Set(Array.from({ length: times }, () => index.sphere(20, 20, 0, radius)))];
+  expect(repeat(15, 2000)).toEqual([709]);
+  const merged = index.cellCount;
+  expect(merged).toBeLessThan(200);
+  expect(repeat(0, 50_000)).toEqual([1]);
+  expect(index.cellCount).toBeGreaterThan(merged * 2);
+});

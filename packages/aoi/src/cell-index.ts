@@ -1,4 +1,5 @@
 import { Cell, CellTable } from './cell-table.ts';
+import { CellTuner } from './cell-tuner.ts';
 import { cellOf, widen } from './cells.ts';
 import { checkCount, checkPosition, checkPositive, refuse } from './checks.ts';
 
@@ -9,7 +10,7 @@ const LAST_COUNTABLE_CELL = 2 ** 50;
 /**
  * Points filed by cell, always current. x and y are the ground and z is up. Handles are small integers that the caller
  * chooses. Each query returns a count and leaves that many handles, in no order, at the start of `found`.
- * Every test is inclusive.
+ * Every test is inclusive. Where ranges are far wider than `cellSize`, the index merges its cells to suit them.
  */
 export class CellIndex {
   /** The last query's handles. `insert` may replace the array, so read this field after each query. */
@@ -17,7 +18,10 @@ export class CellIndex {
   /** How many points there are. */
   size = 0;
   readonly cellSize: number;
-  private readonly cells = new CellTable();
+  /** The side of the cells in use: `cellSize` times a power of two. */
+  private side = Number.NaN;
+  private cells = new CellTable();
+  private readonly tuner = new CellTuner();
   private readonly homes: (Cell | undefined)[] = [];
   /** Where each handle's x lies in its cell's `points`. */
   private readonly offsets: number[] = [];
@@ -26,6 +30,7 @@ export class CellIndex {
 
   constructor(cellSize: number) {
     this.cellSize = checkPositive('cellSize', cellSize);
+    this.side = cellSize;
   }
 
   /** How many cells are occupied. */
@@ -48,7 +53,7 @@ export class CellIndex {
   move(handle: number, x: number, y: number, z: number): void {
     const cell = this.homeOf(handle);
     checkPosition(x, y, z);
-    const size = this.cellSize;
+    const size = this.side;
     const right = cell.column * size;
     const top = cell.row * size;
     if (x <= right && x > right - size && y <= top && y > top - size) {
@@ -88,12 +93,13 @@ export class CellIndex {
     let count = 0;
     for (let left = this.touch(x, y, halfWidth, halfDepth); left > 0; left--) {
       const { points } = touched[left - 1]!;
+      this.tuner.tested += points.length >> 2;
       for (let at = 0; at < points.length; at += STRIDE) {
         found[count] = points[at + 3]!;
         count += +(Math.abs(points[at]! - x) <= halfWidth) & +(Math.abs(points[at + 1]! - y) <= halfDepth);
       }
     }
-    return count;
+    return this.finish(count);
   }
 
   /** `upWeight` is 1 where height counts toward the distance, and 0 where it does not. */
@@ -105,6 +111,7 @@ export class CellIndex {
     let count = 0;
     for (let left = this.touch(x, y, radius, radius); left > 0; left--) {
       const { points } = touched[left - 1]!;
+      this.tuner.tested += points.length >> 2;
       for (let at = 0; at < points.length; at += STRIDE) {
         const dx = points[at]! - x;
         const dy = points[at + 1]! - y;
@@ -114,19 +121,22 @@ export class CellIndex {
         count += +(dx * dx + dy * dy + dz * dz * upWeight <= squared) & +(Math.abs(dz) <= height);
       }
     }
-    return count;
+    return this.finish(count);
   }
 
   /** Lists in `touched` the occupied cells under a rectangle, by visiting either its cells or the occupied ones. */
   private touch(x: number, y: number, halfWidth: number, halfDepth: number): number {
-    const { cells, cellSize, touched } = this;
+    const { cells, side, touched, tuner } = this;
     const across = widen(halfWidth, x, y);
     const along = widen(halfDepth, x, y);
-    const left = Math.ceil((x - across) / cellSize);
-    const right = Math.ceil((x + across) / cellSize);
-    const bottom = Math.ceil((y - along) / cellSize);
-    const top = Math.ceil((y + along) / cellSize);
+    const left = Math.ceil((x - across) / side);
+    const right = Math.ceil((x + across) / side);
+    const bottom = Math.ceil((y - along) / side);
+    const top = Math.ceil((y + along) / side);
     const covered = (right - left + 1) * (top - bottom + 1);
+    tuner.span = Math.min(top - bottom + 1, right - left + 1, 1024) | 0;
+    tuner.lookups = Math.min(covered, cells.all.length) | 0;
+    tuner.tested = 0;
     let count = 0;
     if (covered <= cells.all.length && Math.abs(left) + Math.abs(bottom) < LAST_COUNTABLE_CELL) {
       for (let row = bottom; row <= top; row++) {
@@ -145,13 +155,30 @@ export class CellIndex {
     return count;
   }
 
+  private finish(found: number): number {
+    if (this.tuner.review(found, this.size, this.cellCount)) this.refile();
+    return found;
+  }
+
+  private refile(): void {
+    const { all } = this.cells;
+    this.side = this.cellSize * 2 ** this.tuner.merges;
+    this.cells = new CellTable();
+    this.touched.length = 0;
+    for (const { points } of all) {
+      for (let at = 0; at < points.length; at += STRIDE) {
+        this.file(points[at + 3]! | 0, points[at]!, points[at + 1]!, points[at + 2]!);
+      }
+    }
+  }
+
   private homeOf(handle: number): Cell {
     return this.homes[handle] ?? refuse('handle', 'in the index', handle);
   }
 
   private file(handle: number, x: number, y: number, z: number): void {
-    const column = cellOf(x, this.cellSize);
-    const row = cellOf(y, this.cellSize);
+    const column = cellOf(x, this.side);
+    const row = cellOf(y, this.side);
     let cell = this.cells.get(column, row);
     if (cell === undefined) {
       // Born holding a fraction, so that the engine stores every cell's points the same way: as raw doubles.
@@ -168,7 +195,7 @@ export class CellIndex {
   private unfile(handle: number, cell: Cell): void {
     const { points } = cell;
     const at = this.offsets[handle]!;
-    this.offsets[points[points.length - 1]!] = at;
+    this.offsets[points[points.length - 1]! | 0] = at;
     for (let field = STRIDE - 1; field >= 0; field--) {
       points[at + field] = points[points.length - 1]!;
       points.pop();

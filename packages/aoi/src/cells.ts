@@ -15,12 +15,15 @@ export function cellsPerArea(cellSize: number, reach: number): number {
   return cellOf(Math.max(REACHES_PER_AREA * reach, NARROWEST_AREA), cellSize);
 }
 
+/** More than the relative error that a few steps of arithmetic can gather. */
+export const ROUNDING = 16 * Number.EPSILON;
+
 /**
  * A distance from (x, y), widened by more than rounding can hide. Candidates are gathered this far, so that the exact
  * test alone decides what happens on a border.
  */
 export function widen(distance: number, x: number, y: number): number {
-  return distance + (Math.abs(x) + Math.abs(y) + distance) * 16 * Number.EPSILON;
+  return distance + (Math.abs(x) + Math.abs(y) + distance) * ROUNDING;
 }
 
 /** Cells of one row hash to consecutive numbers, so a search reads few cache lines. Cell numbers may pass 32 bits. */

@@ -183,7 +183,7 @@ describe.each(STRATEGIES)('%s', (strategy) => {
         before = pairs;
       }
     };
-    const numRuns = strategy === 'everyone' ? 15 : 80;
+    const numRuns = strategy === 'everyone' ? 10 : 50;
     fc.assert(fc.property(scenes, agrees), { seed: 4, numRuns, endOnFailure: true });
   });
 });

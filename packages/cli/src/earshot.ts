@@ -4,11 +4,12 @@ import { Command } from 'commander';
 import manifest from '../../../package.json' with { type: 'json' };
 import { benchCommand } from './commands/bench.ts';
 import { chatCommand } from './commands/chat.ts';
+import { planCommand } from './commands/plan.ts';
 import { tokenCommand } from './commands/token.ts';
 import { Failure } from './failure.ts';
 
 const program = new Command('earshot').description(manifest.description).version(manifest.version);
-for (const command of [tokenCommand(), chatCommand(), benchCommand()]) {
+for (const command of [tokenCommand(), chatCommand(), planCommand(), benchCommand()]) {
   program.addCommand(command.showHelpAfterError(`(see \`earshot ${command.name()} --help\`)`));
 }
 

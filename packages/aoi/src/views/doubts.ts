@@ -1,4 +1,4 @@
-import { widen } from '../cells.ts';
+import { ROUNDING } from '../cells.ts';
 import { IntList, withRoom } from '../storage/int-list.ts';
 import type { Lists } from '../storage/lists.ts';
 import type { World } from '../strategy.ts';
@@ -97,8 +97,8 @@ export class Doubts {
       const start = lastTraits[target] === undefined ? positions : lastPositions;
       surroundings.centerOn(positions, at);
       const halfStep = Math.sqrt(surroundings.squaredDistance(start, at)) / 2;
-      const size = ordinary + halfStep * 2 + Math.abs(surroundings.z);
-      const rounding = widen(size, surroundings.x, surroundings.y) - size;
+      const { x, y, z } = surroundings;
+      const rounding = (Math.abs(x) + Math.abs(y) + Math.abs(z) + ordinary + halfStep * 2) * ROUNDING;
       if (halfStep * 3 <= ordinary) {
         // One search from the middle covers both ends of a short step.
         core.x = surroundings.x = (positions[at]! + start[at]!) / 2;

@@ -1,0 +1,67 @@
+/** Milliseconds a tick for each strategy at each size; null where it was not run. */
+export interface Panel {
+  title: string;
+  series: Record<string, (number | null)[]>;
+}
+
+/** Told apart by dash as well as by colour. */
+const STYLES: Record<string, [colour: string, dashes: string]> = {
+  everyone: ['#999999', '2 3'],
+  scan: ['#d55e00', '7 3'],
+  grid: ['#0072b2', 'none'],
+  'nine-cell': ['#56b4e9', '2 3'],
+  'cross-list': ['#009e73', 'none'],
+  'sorted-axes': ['#cc79a7', '7 3'],
+};
+const [WIDTH, HEIGHT, LEFT, TOP, ACROSS, DOWN] = [240, 210, 62, 76, 312, 276];
+const DECADES = ['0.1 µs', '1 µs', '10 µs', '100 µs', '1 ms', '10 ms', '100 ms', '1 s', '10 s'];
+
+const text = (x: number, y: number, content: string, attributes = ''): string =>
+  `<text x="${x}" y="${y}" ${attributes}>${content}</text>`;
+
+function stroke(strategy: string, points: string[]): string {
+  const [colour, dashes] = STYLES[strategy]!;
+  const width = strategy === 'grid' ? 3 : 1.8;
+  return `<polyline points="${points.join(' ')}" fill="none" stroke="${colour}" stroke-width="${width}" stroke-dasharray="${dashes}"/>`;
+}
+
+function drawPanel({ title, series }: Panel, sizes: number[]): string[] {
+  const x = (size: number): number =>
+    Math.round((WIDTH * Math.log(size / sizes[0]!)) / Math.log(sizes.at(-1)! / sizes[0]!));
+  const y = (ms: number): number => Math.round(HEIGHT * (1 - Math.max(0, Math.log10(ms) + 4) / (DECADES.length - 1)));
+  return [
+    text(0, -12, title, 'font-weight="bold" font-size="14"'),
+    ...DECADES.flatMap((label, decade) => [
+      `<path d="M0 ${y(10 ** (decade - 4))}h${WIDTH}" stroke="#e5e5e5"/>`,
+      text(-8, y(10 ** (decade - 4)) + 4, label, 'text-anchor="end"'),
+    ]),
+    ...sizes.map((size) => text(x(size), HEIGHT + 17, size.toLocaleString('en-US'), 'text-anchor="middle"')),
+    ...Object.entries(series).map(([strategy, times]) =>
+      stroke(
+        strategy,
+        times.flatMap((ms, index) => (ms === null ? [] : [`${x(sizes[index]!)},${y(ms)}`])),
+      ),
+    ),
+  ];
+}
+
+/** Small log-log charts, three to a row, as an SVG document. */
+export function drawChart(panels: Panel[], sizes: number[]): string {
+  const size = `${ACROSS * 3 + 30} ${TOP + DOWN * Math.ceil(panels.length / 3) - 30}`;
+  return [
+    `<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 ${size}" font-family="sans-serif" font-size="11" fill="#222">`,
+    '<title>Time for one tick by number of entities, for each strategy. Lower is better.</title>',
+    '<rect width="100%" height="100%" fill="#fff"/>',
+    text(14, 26, 'Time a tick, by entities', 'font-weight="bold" font-size="14"'),
+    ...Object.keys(STYLES).flatMap((strategy, index) => [
+      stroke(strategy, [`${240 + index * 118},22`, `${268 + index * 118},22`]),
+      text(274 + index * 118, 26, strategy, 'font-size="13"'),
+    ]),
+    ...panels.flatMap((panel, index) => [
+      `<g transform="translate(${LEFT + (index % 3) * ACROSS} ${TOP + Math.floor(index / 3) * DOWN})">`,
+      ...drawPanel(panel, sizes),
+      '</g>',
+    ]),
+    '</svg>\n',
+  ].join('\n');
+}
