@@ -1,0 +1,113 @@
+import { type ChannelSettings, channelType, Refusal, type Settings } from '@earshot/protocol';
+import { CONFIGURE, DELETE, INSPECT } from './channel-scripts.ts';
+import { type Keys, keysOf } from './keys.ts';
+import type { Link } from './link.ts';
+
+export interface ChannelState {
+  exists: boolean;
+  createdAt: number | undefined;
+  head: string;
+  rev: number;
+  /** A rev that is later than every change seen here, even if the channel is gone. */
+  asOf: number;
+  memberCount: number;
+  /** Only a team that players formed has one. */
+  leader: string | undefined;
+  /** The type's settings with the channel's own on top. */
+  settings: ChannelSettings;
+  /** For each player that was asked about. */
+  belongs: boolean[];
+}
+
+/** A null returns that setting to its type's value. */
+export type ChannelChanges = { [Name in keyof ChannelSettings]?: ChannelSettings[Name] | null };
+
+type Inspection = [string, string, string, number, (string | null)[], number[]];
+
+/** Channels and their settings. `world` always exists, and has no roster. */
+export class Channels {
+  readonly #link: Link;
+  readonly #keys: Keys;
+  readonly #types: Settings['channels'];
+  /** The id of every channel, and of some that have expired. */
+  readonly #directory: string;
+  readonly #inspect;
+  readonly #configure;
+  readonly #delete;
+
+  constructor(link: Link, keys: Keys, types: Settings['channels']) {
+    this.#link = link;
+    this.#keys = keys;
+    this.#types = types;
+    this.#directory = keys.tagged('channels');
+    this.#inspect = link.script<Inspection>(INSPECT);
+    this.#configure = link.script<number>(CONFIGURE);
+    this.#delete = link.script<[string, string[]] | null>(DELETE);
+  }
+
+  /** Refuses a malformed id or an unknown type. */
+  typeOf(channel: string): ChannelSettings {
+    return channelType(channel, this.#types);
+  }
+
+  async inspect(channel: string, players: string[] = []): Promise<ChannelState> {
+    const type = this.typeOf(channel);
+    const reply = await this.#inspect(this.#keysOf(channel), [channel === 'world' ? 1 : 0, ...players]);
+    const [head, rev, now, memberCount, [createdAt, leader, own], belongs] = reply;
+    return {
+      exists: Boolean(createdAt),
+      createdAt: createdAt ? Number(createdAt) : undefined,
+      head,
+      rev: Number(rev),
+      asOf: Math.max(Number(rev), Number(now)),
+      memberCount,
+      leader: leader ?? undefined,
+      settings: own ? { ...type, ...JSON.parse(own) } : type,
+      belongs: belongs.map(Boolean),
+    };
+  }
+
+  /** Creates a channel that lasts until it is deleted, even with no members. */
+  async create(channel: string, settings: ChannelChanges): Promise<void> {
+    this.typeOf(channel);
+    const created = channel !== 'world' && (await this.#configure(this.#keysOf(channel), ['create', JSON.stringify(settings)]));
+    await this.list(channel);
+    if (!created) throw new Refusal('conflict', `${channel} already exists`);
+  }
+
+  async update(channel: string, changes: ChannelChanges): Promise<void> {
+    await this.inspect(channel);
+    const updated = await this.#configure(this.#keysOf(channel), ['update', JSON.stringify(changes)]);
+    if (!updated) throw new Refusal('not_found', `there is no channel ${channel}`);
+  }
+
+  /** Use `Rosters.disband`, which also tidies the members' records. */
+  async delete(channel: string): Promise<{ rev: number; members: string[] }> {
+    this.typeOf(channel);
+    if (channel === 'world') throw new Refusal('conflict', 'world cannot be deleted');
+    const deleted = await this.#delete(this.#keysOf(channel), []);
+    await this.unlist(channel);
+    if (!deleted) throw new Refusal('not_found', `there is no channel ${channel}`);
+    return { rev: Number(deleted[0]), members: deleted[1] };
+  }
+
+  /** Ids that start with `prefix`, in order. Those whose channel has expired are for the caller to `unlist`. */
+  ids(prefix: string, after: string | undefined, limit: number): Promise<string[]> {
+    const from = after === undefined ? `[${prefix}` : `(${after}`;
+    return this.#link.send((redis) => redis.zrangebylex(this.#directory, from, `(${prefix}\u{10ffff}`, 'LIMIT', 0, limit));
+  }
+
+  async list(channel: string): Promise<void> {
+    await this.#link.send((redis) => redis.zadd(this.#directory, 0, channel));
+  }
+
+  /** Drops the id of a channel that is gone, and puts it back if the channel was made anew meanwhile. */
+  async unlist(channel: string): Promise<void> {
+    await this.#link.send((redis) => redis.zrem(this.#directory, channel));
+    if (await this.#link.send((redis) => redis.exists(this.#keys.channel(channel).key))) await this.list(channel);
+  }
+
+  #keysOf(channel: string): string[] {
+    return keysOf(this.#keys.channel(channel));
+  }
+}

@@ -1,0 +1,174 @@
+import type { ChannelSettings, MessageEvent } from '@earshot/protocol';
+import { keysOf, type Log } from './keys.ts';
+import type { Link } from './link.ts';
+import { AUTHOR_ONLY } from './log-notices.ts';
+import { APPEND, READ, REMOVE, VOUCH } from './log-scripts.ts';
+import { parseReceipt, type Receipt, type ReceiptNote, receiptKey } from './receipts.ts';
+import { inSlices } from './slices.ts';
+import { Witness } from './witness.ts';
+
+const BATCH_ENTRIES = 256;
+const DAY_MS = 86_400_000;
+
+export type Keeping = Pick<ChannelSettings, 'history' | 'retentionDays'>;
+
+export interface Entry {
+  /** One JSON object. The log adds `cursor` to it. */
+  event: string;
+  author?: string;
+  /** `member`: the author must be one. `mailbox`: the log's player must have room, and not block the author. */
+  check?: 'member' | 'mailbox' | undefined;
+  authorOnly?: boolean;
+  /** With a key, a repeat within five minutes appends nothing and gets the first entry's receipt. */
+  key?: string | undefined;
+  note: ReceiptNote;
+}
+
+export type Verdict = 'missing' | 'forbidden' | 'blocked' | 'full';
+
+export interface Appending {
+  outcome: Receipt | Verdict;
+  /** For a player's log: the gateway that last claimed the player. */
+  gateway: string | undefined;
+}
+
+/** An unbroken run of entries. If `follows` is not the cursor that was asked for, what lay between is gone. */
+export interface Run {
+  follows: string;
+  last: string;
+  head: string;
+  rev: number;
+  lines: Buffer;
+}
+
+export interface Stored {
+  cursor: string;
+  /** Undefined for an entry that is not a message. */
+  message: MessageEvent | undefined;
+  authorOnly: boolean;
+  bytes: number;
+}
+
+interface Waiting {
+  entry: Entry;
+  keeping: Keeping;
+  resolve(appending: Appending): void;
+  reject(error: unknown): void;
+}
+
+/** The capped streams that are the record of world, team, guild, room and whisper messages. */
+export class Logs {
+  readonly #link: Link;
+  readonly #witness = new Witness();
+  /** Has a log's key while a batch for it is on its way; what arrives meanwhile makes the next batch. */
+  readonly #waiting = new Map<string, Waiting[]>();
+  readonly #append;
+  readonly #read;
+  readonly #vouch;
+  readonly #remove;
+
+  constructor(link: Link) {
+    this.#link = link;
+    this.#append = link.script<string[]>(APPEND);
+    this.#read = link.script<[string, string, string, string, string]>(READ);
+    this.#vouch = link.script<null>(VOUCH);
+    this.#remove = link.script<number>(REMOVE);
+  }
+
+  append(log: Log, keeping: Keeping, entry: Entry): Promise<Appending> {
+    return new Promise((resolve, reject) => {
+      const waiting = { entry, keeping, resolve, reject };
+      const queue = this.#waiting.get(log.key);
+      if (queue) queue.push(waiting);
+      else void this.#drain(log, [waiting]);
+    });
+  }
+
+  async read(log: Log, keeping: Keeping, after: string, stop: string = ''): Promise<Run> {
+    const [follows, last, head, rev, lines] = await this.#read(keysOf(log), [after, stop, retentionMs(keeping)]);
+    return { follows, last, head, rev: Number(rev), lines: Buffer.from(lines) };
+  }
+
+  async position({ key }: Log): Promise<{ head: string; rev: number }> {
+    const [head, rev] = await this.#link.send((redis) => redis.hmget(key, 'head', 'rev'));
+    return { head: head ?? '0-0', rev: Number(rev) };
+  }
+
+  /** The newest entries before a cursor, newest first. */
+  async before(log: Log, keeping: Keeping, cursor: string | undefined, count: number): Promise<Stored[]> {
+    if (cursor !== undefined && /^0+-0+$/.test(cursor)) return [];
+    const retention = retentionMs(keeping);
+    const oldest = retention > 0 ? Math.max(0, Date.now() - retention) : '-';
+    const entries = await this.#link.send((redis) =>
+      redis.xrevrange(keysOf(log)[1], cursor ? `(${cursor}` : '+', oldest, 'COUNT', count),
+    );
+    return entries.map(([id, fields]) => parseStored(id, fields[3]!));
+  }
+
+  /** Takes entries out of a log. Readers pass over them without a gap. */
+  remove(log: Log, cursors: string[]): Promise<number> {
+    return this.#remove(keysOf(log), cursors);
+  }
+
+  /** Marks the log with a gap if `cursor`, which the caller saw in it, has been lost. */
+  async vouch(log: Log, cursor: string): Promise<void> {
+    await this.#vouch(keysOf(log), [cursor, log.channel]);
+  }
+
+  /** Checks that Redis still has everything that this process recently acknowledged. */
+  vouchForRecent(): Promise<void> {
+    return inSlices(this.#witness.all(), ({ log, cursor }) => this.vouch(log, cursor));
+  }
+
+  async #drain(log: Log, queue: Waiting[]): Promise<void> {
+    this.#waiting.set(log.key, queue);
+    while (queue.length > 0) {
+      const batch = queue.splice(0, BATCH_ENTRIES);
+      try {
+        await this.#write(log, batch);
+      } catch (error) {
+        // Those behind fail too, so that nobody waits through two timeouts.
+        for (const waiting of [...batch, ...queue.splice(0)]) waiting.reject(error);
+      }
+    }
+    this.#waiting.delete(log.key);
+  }
+
+  async #write(log: Log, batch: Waiting[]): Promise<void> {
+    const { keeping } = batch.at(-1)!;
+    const keys: string[] = keysOf(log);
+    const args = [log.channel, keeping.history, retentionMs(keeping), this.#witness.lastCursor(log) ?? ''];
+    for (const { entry } of batch) {
+      const { event, author = '', key } = entry;
+      if (key !== undefined) keys.push(receiptKey(log, author, key));
+      const note = key === undefined ? '' : JSON.stringify(entry.note);
+      args.push(entry.authorOnly ? AUTHOR_ONLY + event : event, author, entry.check ?? '', note);
+    }
+    const [gateway, ...results] = await this.#append(keys, args);
+    const newest = results.findLast(isCursor);
+    if (newest) this.#witness.saw(log, newest);
+    results.forEach((result, i) => {
+      const { entry, resolve } = batch[i]!;
+      resolve({ outcome: outcomeOf(result, entry), gateway: gateway || undefined });
+    });
+  }
+}
+
+function retentionMs({ retentionDays }: Keeping): number {
+  return Math.min(Math.ceil(retentionDays * DAY_MS), 36_500 * DAY_MS);
+}
+
+function isCursor(result: string): boolean {
+  return result[0]! >= '0' && result[0]! <= '9';
+}
+
+function outcomeOf(result: string, { note }: Entry): Receipt | Verdict {
+  if (isCursor(result)) return { note, cursor: result };
+  return result[0] === '=' ? parseReceipt(result) : (result as Verdict);
+}
+
+function parseStored(cursor: string, line: string): Stored {
+  const authorOnly = line.startsWith(AUTHOR_ONLY);
+  const event = JSON.parse(authorOnly ? line.slice(1) : line);
+  return { cursor, message: event.type === 'message' ? event : undefined, authorOnly, bytes: Buffer.byteLength(line) };
+}

@@ -1,0 +1,102 @@
+import { CHANNELS_PER_PLAYER, Refusal } from '@earshot/protocol';
+import { ADD, PROMOTE, REMOVE_MEMBER, RESERVE, SETTLE } from './channel-scripts.ts';
+import type { Channels } from './channels.ts';
+import { type Keys, keysOf } from './keys.ts';
+import type { Link } from './link.ts';
+import { inSlices } from './slices.ts';
+
+const EMPTY_CHANNEL_MS = 7 * 86_400_000;
+
+/**
+ * `grant`: by the admin. `join`: by the player, if the channel is open. `accept`: on an invitation to a team.
+ * `found`: as the leader of a new team.
+ */
+export type Admission = 'grant' | 'join' | 'accept' | 'found';
+
+/** Who is in which channel. The channel's roster decides; each player's record lists where to look. */
+export class Rosters {
+  readonly #link: Link;
+  readonly #keys: Keys;
+  readonly #channels: Channels;
+  readonly #add;
+  readonly #remove;
+  readonly #promote;
+  readonly #reserve;
+  readonly #settle;
+
+  constructor(link: Link, keys: Keys, channels: Channels) {
+    this.#link = link;
+    this.#keys = keys;
+    this.#channels = channels;
+    this.#add = link.script<'forbidden' | 'missing' | 'full' | [string, string]>(ADD);
+    this.#remove = link.script<'forbidden' | 'missing' | [string, number]>(REMOVE_MEMBER);
+    this.#promote = link.script<'forbidden' | 'missing' | ''>(PROMOTE);
+    this.#reserve = link.script<number>(RESERVE);
+    this.#settle = link.script<null>(SETTLE);
+  }
+
+  /** Idempotent. Creates the channel if it is missing. Returns the cursor after which the member is to hear. */
+  async add(channel: string, player: string, how: Admission): Promise<string> {
+    const keys = this.#rosterKeys(channel);
+    const { maxMembers, join } = this.#channels.typeOf(channel);
+    if (!(await this.#reserve([this.#keys.player(player).key], [channel, CHANNELS_PER_PLAYER]))) {
+      throw new Refusal('full', `a player may be in at most ${CHANNELS_PER_PLAYER} channels`);
+    }
+    const reply = await this.#add(keys, [player, how, maxMembers, join]);
+    if (typeof reply !== 'string') {
+      const [rev, cursor] = reply;
+      await Promise.all([this.#channels.list(channel), this.#settle(this.#playerKeys(player), [channel, rev, cursor])]);
+      return cursor;
+    }
+    await this.forget(channel, player, 0);
+    if (reply === 'forbidden') throw new Refusal('forbidden', `${channel} is for its members only`);
+    if (reply === 'missing') throw new Refusal('not_found', `${channel} has broken up`);
+    throw new Refusal('full', `${channel} is full`);
+  }
+
+  /** Idempotent, unless a team's `leader` asks: then it must be the leader, and the player a member. */
+  async remove(channel: string, player: string, change: 'left' | 'kicked', leader: string = ''): Promise<void> {
+    const reply = await this.#remove(this.#rosterKeys(channel), [player, change, leader, EMPTY_CHANNEL_MS]);
+    if (typeof reply === 'string') throw refusalToLeader(reply, channel);
+    await this.forget(channel, player, Number(reply[0]));
+    if (reply[1]) await this.#channels.unlist(channel);
+  }
+
+  async promote(channel: string, leader: string, heir: string): Promise<void> {
+    const verdict = await this.#promote(this.#rosterKeys(channel), [leader, heir]);
+    if (verdict) throw refusalToLeader(verdict, channel);
+  }
+
+  /** Deletes a channel with its history and its members. */
+  async disband(channel: string): Promise<void> {
+    const { rev, members } = await this.#channels.delete(channel);
+    await inSlices(members, (player) => this.forget(channel, player, rev));
+  }
+
+  /** Members in order of id. */
+  page(channel: string, after: string | undefined, limit: number): Promise<string[]> {
+    const roster = this.#rosterKeys(channel)[2]!;
+    return this.#link.send((redis) => redis.zrangebylex(roster, after === undefined ? '-' : `(${after}`, '+', 'LIMIT', 0, limit));
+  }
+
+  /** Drops a channel from the record of a player who was no member at `rev`. */
+  async forget(channel: string, player: string, rev: number): Promise<void> {
+    await this.#settle(this.#playerKeys(player), [channel, rev, '']);
+  }
+
+  #rosterKeys(channel: string): string[] {
+    if (channel === 'world') throw new Refusal('bad_request', 'world has no list of members: every player starts in it');
+    this.#channels.typeOf(channel);
+    return keysOf(this.#keys.channel(channel));
+  }
+
+  #playerKeys(player: string): string[] {
+    return keysOf(this.#keys.player(player));
+  }
+}
+
+function refusalToLeader(verdict: 'forbidden' | 'missing', channel: string): Refusal {
+  return verdict === 'forbidden'
+    ? new Refusal('forbidden', `only the leader of ${channel} may do that`)
+    : new Refusal('not_found', `that player is not in ${channel}`);
+}

@@ -1,0 +1,98 @@
+import type { Bus } from './bus.ts';
+import type { Link } from './link.ts';
+
+const RECHECK_MS = 5000;
+
+/** KEYS: rows, rev. ARGV: field, JSON or '' to delete, `new` to refuse an existing row. Returns 1 if there was one. */
+const WRITE = `#!lua flags=allow-oom
+local existed = redis.call('HEXISTS', KEYS[1], ARGV[1])
+if existed == 1 and ARGV[3] == 'new' then return 1 end
+if ARGV[2] == '' then redis.call('HDEL', KEYS[1], ARGV[1]) else redis.call('HSET', KEYS[1], ARGV[1], ARGV[2]) end
+redis.call('SET', KEYS[2], table.concat(redis.call('TIME'), '.'))
+redis.call('SPUBLISH', KEYS[1], '')
+return existed
+`;
+
+/** KEYS: rows, rev. ARGV: the rev that the caller has. Returns nil if that is current, or the rev and the rows. */
+const READ = `#!lua flags=no-writes
+local rev = redis.call('GET', KEYS[2]) or ''
+if rev == ARGV[1] then return nil end
+return { rev, redis.call('HGETALL', KEYS[1]) }
+`;
+
+/** A few JSON rows of which every gateway holds a copy, such as the scenes made while running. */
+export class Table<Row> {
+  readonly #link: Link;
+  readonly #bus: Bus;
+  readonly #keys: [rows: string, rev: string];
+  readonly #write;
+  readonly #read;
+  readonly #watchers = new Set<() => void>();
+  #subscribed: Promise<void> | undefined;
+
+  constructor(link: Link, bus: Bus, key: string) {
+    this.#link = link;
+    this.#bus = bus;
+    this.#keys = [key, `${key}:rev`];
+    this.#write = link.script<number>(WRITE);
+    this.#read = link.script<[string, string[]] | null>(READ);
+  }
+
+  async get(id: string): Promise<Row | undefined> {
+    const json = await this.#link.send((redis) => redis.hget(this.#keys[0], id));
+    return json === null ? undefined : JSON.parse(json);
+  }
+
+  async all(): Promise<Map<string, Row>> {
+    return parseRows((await this.#read(this.#keys, ['none']))![1]);
+  }
+
+  async set(id: string, row: Row): Promise<void> {
+    await this.#write(this.#keys, [id, JSON.stringify(row), '']);
+  }
+
+  /** Returns false, and changes nothing, if the id is taken. */
+  async insert(id: string, row: Row): Promise<boolean> {
+    return !(await this.#write(this.#keys, [id, JSON.stringify(row), 'new']));
+  }
+
+  /** Returns whether there was such a row. */
+  async delete(id: string): Promise<boolean> {
+    return Boolean(await this.#write(this.#keys, [id, '', '']));
+  }
+
+  /** Gives `listener` the rows now and after each change, even one whose notice was lost. Returns how to stop. */
+  async watch(listener: (rows: Map<string, Row>) => void): Promise<() => void> {
+    let rev = 'none';
+    const load = async (): Promise<void> => {
+      const changed = await this.#read(this.#keys, [rev]);
+      if (!changed || changed[0] === rev) return;
+      rev = changed[0];
+      listener(parseRows(changed[1]));
+    };
+    const reload = (): void => void load().catch(() => {});
+    this.#watchers.add(reload);
+    this.#subscribed ??= this.#subscribe();
+    await this.#subscribed;
+    await load();
+    const timer = setInterval(reload, RECHECK_MS).unref();
+    return () => {
+      clearInterval(timer);
+      this.#watchers.delete(reload);
+    };
+  }
+
+  #subscribe(): Promise<void> {
+    const reloadAll = (): void => {
+      for (const reload of this.#watchers) reload();
+    };
+    this.#bus.onRestored(reloadAll);
+    return this.#bus.subscribe(this.#keys[0], reloadAll);
+  }
+}
+
+function parseRows<Row>(flat: string[]): Map<string, Row> {
+  const rows = new Map<string, Row>();
+  for (let at = 0; at < flat.length; at += 2) rows.set(flat[at]!, JSON.parse(flat[at + 1]!));
+  return rows;
+}
