@@ -4,6 +4,7 @@ export * from './claims.ts';
 export * from './codes.ts';
 export * from './events.ts';
 export * from './fields.ts';
+export * from './hook.ts';
 export * from './message.ts';
 export * from './ops.ts';
 export * from './scene-events.ts';

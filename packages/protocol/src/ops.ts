@@ -11,6 +11,7 @@ export const connectionOps = {
     token: Type.String(),
     resume: Type.Optional(Type.Record(Type.String(), Cursor, { maxProperties: 128 })),
   }),
+  ping: op('Does nothing. Its `ok` shows a client that cannot see WebSocket pings that the link is alive.', {}),
   refresh: op('Swaps in a new token for the same player.', { token: Type.String() }),
 };
 

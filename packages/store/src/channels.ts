@@ -28,7 +28,7 @@ type Inspection = [string, string, string, number, (string | null)[], number[]];
 export class Channels {
   readonly #link: Link;
   readonly #keys: Keys;
-  readonly #types: Settings['channels'];
+  readonly types: Settings['channels'];
   /** The id of every channel, and of some that have expired. */
   readonly #directory: string;
   readonly #inspect;
@@ -38,7 +38,7 @@ export class Channels {
   constructor(link: Link, keys: Keys, types: Settings['channels']) {
     this.#link = link;
     this.#keys = keys;
-    this.#types = types;
+    this.types = types;
     this.#directory = keys.tagged('channels');
     this.#inspect = link.script<Inspection>(INSPECT);
     this.#configure = link.script<number>(CONFIGURE);
@@ -47,7 +47,7 @@ export class Channels {
 
   /** Refuses a malformed id or an unknown type. */
   typeOf(channel: string): ChannelSettings {
-    return channelType(channel, this.#types);
+    return channelType(channel, this.types);
   }
 
   async inspect(channel: string, players: string[] = []): Promise<ChannelState> {
@@ -70,7 +70,8 @@ export class Channels {
   /** Creates a channel that lasts until it is deleted, even with no members. */
   async create(channel: string, settings: ChannelChanges): Promise<void> {
     this.typeOf(channel);
-    const created = channel !== 'world' && (await this.#configure(this.#keysOf(channel), ['create', JSON.stringify(settings)]));
+    const created =
+      channel !== 'world' && (await this.#configure(this.#keysOf(channel), ['create', JSON.stringify(settings)]));
     await this.list(channel);
     if (!created) throw new Refusal('conflict', `${channel} already exists`);
   }
@@ -94,7 +95,9 @@ export class Channels {
   /** Ids that start with `prefix`, in order. Those whose channel has expired are for the caller to `unlist`. */
   ids(prefix: string, after: string | undefined, limit: number): Promise<string[]> {
     const from = after === undefined ? `[${prefix}` : `(${after}`;
-    return this.#link.send((redis) => redis.zrangebylex(this.#directory, from, `(${prefix}\u{10ffff}`, 'LIMIT', 0, limit));
+    return this.#link.send((redis) =>
+      redis.zrangebylex(this.#directory, from, `(${prefix}\u{10ffff}`, 'LIMIT', 0, limit),
+    );
   }
 
   async list(channel: string): Promise<void> {

@@ -1,5 +1,5 @@
 import { BOOT_ID_LENGTH } from './ids.ts';
-import { keyPart, type Keys } from './keys.ts';
+import { type Keys, keyPart } from './keys.ts';
 
 /** Where a local message was spoken and how far it carries. x and y are the ground, whichever axis is up. */
 export interface Sound {

@@ -28,7 +28,11 @@ export class Names {
   }
 
   /** Players whose name starts with `prefix`, in order of name. `after` is an earlier page's `next`. */
-  async page(prefix: string, after: string | undefined, limit: number): Promise<{ players: string[]; next: string | null }> {
+  async page(
+    prefix: string,
+    after: string | undefined,
+    limit: number,
+  ): Promise<{ players: string[]; next: string | null }> {
     const folded = foldName(prefix);
     const from = after ? `(${Buffer.from(after, 'base64url')}` : `[${folded}`;
     const found = await this.#range(from, `(${folded}\u{10ffff}`, limit + 1);

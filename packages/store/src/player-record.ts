@@ -61,10 +61,12 @@ export function inForce(sanction: Sanction | undefined, now: number): boolean {
 export function parsePlayerRecord(flat: string[]): PlayerRecord {
   const fields = new Map<string, string>();
   for (let at = 0; at < flat.length; at += 2) fields.set(flat[at]!, flat[at + 1]!);
-  const json = <Value>(field: string): Value | undefined => (fields.has(field) ? JSON.parse(fields.get(field)!) : undefined);
+  const json = <Value>(field: string): Value | undefined =>
+    fields.has(field) ? JSON.parse(fields.get(field)!) : undefined;
   const group = <Value>(prefix: string): Map<string, Value> => {
     const found = new Map<string, Value>();
-    for (const field of fields.keys()) if (field.startsWith(prefix)) found.set(field.slice(prefix.length), json(field)!);
+    for (const field of fields.keys())
+      if (field.startsWith(prefix)) found.set(field.slice(prefix.length), json(field)!);
     return found;
   };
   return {

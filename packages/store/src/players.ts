@@ -99,7 +99,9 @@ export class Players {
   async describe(players: string[]): Promise<Member[]> {
     const [live, ...found] = await Promise.all([
       this.#leases.live(),
-      ...players.map((player) => this.#link.send((redis) => redis.hmget(this.#keys.player(player).key, 'name', 'gateway'))),
+      ...players.map((player) =>
+        this.#link.send((redis) => redis.hmget(this.#keys.player(player).key, 'name', 'gateway')),
+      ),
     ]);
     return players.map((player, i) => {
       const [name, gateway] = found[i]!;

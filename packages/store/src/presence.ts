@@ -1,6 +1,6 @@
 import { type Keys, keysOf } from './keys.ts';
 import type { Link } from './link.ts';
-import { passingNotice } from './log-notices.ts';
+import type { Rosters } from './rosters.ts';
 import { LOG_LUA } from './log-scripts.ts';
 import type { Names } from './names.ts';
 import { type Debts, type PlayerRecord, parsePlayerRecord } from './player-record.ts';
@@ -71,10 +71,12 @@ export class Presence {
   readonly #link: Link;
   readonly #keys: Keys;
   readonly #names: Names;
+  readonly #rosters: Rosters;
   readonly #claim;
   readonly #release;
 
-  constructor(link: Link, keys: Keys, names: Names) {
+  constructor(link: Link, keys: Keys, names: Names, rosters: Rosters) {
+ this.#rosters = rosters;
     this.#link = link;
     this.#keys = keys;
     this.#names = names;
@@ -95,7 +97,12 @@ export class Presence {
   }
 
   /** Ends a connection's presence. Returns the record if that left the player offline. */
-  async release(player: string, gateway: string, generation?: number, debts?: Debts): Promise<PlayerRecord | undefined> {
+  async release(
+    player: string,
+    gateway: string,
+    generation?: number,
+    debts?: Debts,
+  ): Promise<PlayerRecord | undefined> {
     const args = [gateway, generation ?? '', debts ? JSON.stringify(debts) : ''];
     const fields = await this.#release(keysOf(this.#keys.player(player)), args);
     if (!fields) return undefined;
@@ -106,10 +113,7 @@ export class Presence {
 
   /** Tells the player's channels. Those that do not show presence drop it on delivery. */
   announce(player: string, { channels }: PlayerRecord, change: 'online' | 'offline'): Promise<void> {
-    const notice = passingNotice({ player, change });
-    return inSlices([...channels.keys()], (channel) =>
-      this.#link.send((redis) => redis.spublish(this.#keys.channel(channel).key, notice)),
-    );
+    return inSlices([...channels.keys()], (channel) => this.#rosters.tell(channel, { player, change }));
   }
 
   /** Takes a player off a gateway's roll, once that gateway has no connection of theirs left. */

@@ -1,4 +1,4 @@
-import { keyPart, type Keys, type Log } from './keys.ts';
+import { type Keys, keyPart, type Log } from './keys.ts';
 import type { Link } from './link.ts';
 
 export const RECEIPT_MS = 300_000;

@@ -3,6 +3,7 @@ import { ADD, PROMOTE, REMOVE_MEMBER, RESERVE, SETTLE } from './channel-scripts.
 import type { Channels } from './channels.ts';
 import { type Keys, keysOf } from './keys.ts';
 import type { Link } from './link.ts';
+import { type MemberNotice, passingNotice } from './log-notices.ts';
 import { inSlices } from './slices.ts';
 
 const EMPTY_CHANNEL_MS = 7 * 86_400_000;
@@ -67,6 +68,11 @@ export class Rosters {
     if (verdict) throw refusalToLeader(verdict, channel);
   }
 
+  /** Passes news to the members who are online. */
+  async tell(channel: string, notice: MemberNotice): Promise<void> {
+    await this.#link.send((redis) => redis.spublish(this.#keys.channel(channel).key, passingNotice(notice)));
+  }
+
   /** Deletes a channel with its history and its members. */
   async disband(channel: string): Promise<void> {
     const { rev, members } = await this.#channels.delete(channel);
@@ -76,7 +82,9 @@ export class Rosters {
   /** Members in order of id. */
   page(channel: string, after: string | undefined, limit: number): Promise<string[]> {
     const roster = this.#rosterKeys(channel)[2]!;
-    return this.#link.send((redis) => redis.zrangebylex(roster, after === undefined ? '-' : `(${after}`, '+', 'LIMIT', 0, limit));
+    return this.#link.send((redis) =>
+      redis.zrangebylex(roster, after === undefined ? '-' : `(${after}`, '+', 'LIMIT', 0, limit),
+    );
   }
 
   /** Drops a channel from the record of a player who was no member at `rev`. */
@@ -85,7 +93,8 @@ export class Rosters {
   }
 
   #rosterKeys(channel: string): string[] {
-    if (channel === 'world') throw new Refusal('bad_request', 'world has no list of members: every player starts in it');
+    if (channel === 'world')
+      throw new Refusal('bad_request', 'world has no list of members: every player starts in it');
     this.#channels.typeOf(channel);
     return keysOf(this.#keys.channel(channel));
   }

@@ -49,7 +49,7 @@ export class Store {
     this.leases = new Leases(link, keys);
     this.names = new Names(link, keys);
     this.players = new Players(link, keys, this.leases);
-    this.presence = new Presence(link, keys, this.names);
+    this.presence = new Presence(link, keys, this.names, this.rosters);
     this.calls = new Calls(bus, keys, this.ids);
     this.scenes = this.table('scenes');
   }
@@ -87,7 +87,9 @@ export async function openStore(settings: Settings, logger: Logger): Promise<Sto
 
 async function checkFormat({ link, keys }: Store): Promise<void> {
   const key = keys.tagged('format');
-  const stored = await link.send(async (redis) => (await redis.get(key)) ?? redis.set(key, FORMAT_VERSION, 'NX', 'GET'));
+  const stored = await link.send(
+    async (redis) => (await redis.get(key)) ?? redis.set(key, FORMAT_VERSION, 'NX', 'GET'),
+  );
   if (stored === null || Number(stored) <= FORMAT_VERSION) return;
   throw new Error(
     `namespace "${keys.namespace}" holds data in format ${stored}, and this Earshot reads up to format ${FORMAT_VERSION}: upgrade Earshot, or use another namespace`,

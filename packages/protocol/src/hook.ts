@@ -1,0 +1,19 @@
+import Type, { type Static } from 'typebox';
+
+/** What the gateway posts to the studio's backend before a player's message is sent. */
+export interface HookQuestion {
+  from: string;
+  name: string;
+  channel: string;
+  text: string;
+  data?: unknown;
+  to?: string | undefined;
+  scene?: string | undefined;
+}
+
+export const HookAnswer = Type.Union([
+  Type.Object({ action: Type.Literal('allow') }),
+  Type.Object({ action: Type.Literal('rewrite'), text: Type.String() }),
+  Type.Object({ action: Type.Literal('refuse'), reason: Type.Optional(Type.String()) }),
+]);
+export type HookAnswer = Static<typeof HookAnswer>;

@@ -1,0 +1,66 @@
+import { SERVER_FRAME_BYTES, type Settings } from '@earshot/protocol';
+import websocket from '@fastify/websocket';
+import Fastify, { type FastifyInstance, type FastifyPluginAsync } from 'fastify';
+import type { Connections } from './connections.ts';
+
+export interface AppParts {
+  settings: Settings;
+  connections: Connections;
+  ready(): boolean;
+  routes: FastifyPluginAsync | undefined;
+}
+
+/** The gateway's HTTP side: the WebSocket upgrade and the health checks. */
+export async function buildApp({ settings, connections, ready, routes }: AppParts): Promise<FastifyInstance> {
+  const { trustedProxies, delivery } = settings;
+  const app = Fastify({
+    trustProxy: trustedProxies.length > 0 && trustedProxies,
+    forceCloseConnections: true,
+    connectionTimeout: 10_000,
+    requestTimeout: 10_000,
+    bodyLimit: 4096,
+  });
+  await app.register(websocket, {
+    options: {
+      maxPayload: SERVER_FRAME_BYTES,
+      autoPong: false,
+      perMessageDeflate: delivery.compression && {
+        serverNoContextTakeover: true,
+        clientNoContextTakeover: true,
+        serverMaxWindowBits: false as never,
+      },
+    },
+    preClose() {
+      for (const client of this.websocketServer.clients) client.terminate();
+    },
+  });
+
+  app.get('/healthz', async () => ({ ok: true }));
+  app.get('/readyz', async (_request, reply) => reply.code(ready() ? 200 : 503).send({ ok: ready() }));
+  app.route({
+    method: 'GET',
+    url: '/v1/connect',
+    onRequest(request, reply, done) {
+      const refusal = request.ws ? connections.refusal(request.ip) : undefined;
+      if (refusal) {
+        const { code, message, details } = refusal;
+        reply.header('retry-after', Math.ceil((details.retryAfterMs ?? 1000) / 1000));
+        reply.code(code === 'rate_limited' ? 429 : 503).send({ code, message, ...details });
+        return;
+      }
+      // Otherwise the request and the reply would live as long as the socket.
+      if (request.ws) reply.raw.detachSocket(request.socket);
+      done();
+    },
+    handler: (_request, reply) => reply.code(426).send({ code: 'bad_request', message: 'connect with a WebSocket client' }),
+    wsHandler(webSocket, request) {
+      // `ws` closes the socket itself, with the fitting code. The plugin's listener would cut that short.
+      webSocket.removeAllListeners('error').on('error', ignore);
+      connections.accept(webSocket, request.socket);
+    },
+  });
+  if (routes) await app.register(routes);
+  return app;
+}
+
+function ignore(): void {}

@@ -1,0 +1,73 @@
+import type { GapEvent } from '@earshot/protocol';
+import { AUTHOR_ONLY } from '@earshot/store';
+import { ITEM_BYTES } from './frames.ts';
+import type { Player } from './player.ts';
+
+const NEWLINE = 0x0a;
+const COMMA = 0x2c;
+const AUTHOR_ONLY_BYTE = AUTHOR_ONLY.charCodeAt(0);
+
+interface Entry {
+  event: Buffer;
+  author: string | null;
+  authorOnly: boolean;
+}
+
+/** Consecutive entries of a log, made ready once for all the readers on this gateway. */
+export class Batch {
+  readonly last: string;
+  readonly #lines: Buffer;
+  readonly #ends: number[] = [];
+  /** The events with commas between, cut to fit frames: all that most readers need. */
+  readonly #runs: Buffer[] = [];
+  readonly #someAuthorOnly: boolean = false;
+  #entries: Entry[] | undefined;
+
+  /** Takes `lines` over, and rewrites its line breaks. */
+  constructor(lines: Buffer, last: string) {
+    this.last = last;
+    this.#lines = lines;
+    let runStart = 0;
+    for (let start = 0; start < lines.length; ) {
+      const lineBreak = lines.indexOf(NEWLINE, start);
+      const end = lineBreak < 0 ? lines.length : lineBreak;
+      if (lineBreak >= 0) lines[lineBreak] = COMMA;
+      if (lines[start] === AUTHOR_ONLY_BYTE) this.#someAuthorOnly = true;
+      if (end - runStart > ITEM_BYTES && start > runStart) {
+        this.#runs.push(lines.subarray(runStart, start - 1));
+        runStart = start;
+      }
+      this.#ends.push(end);
+      start = end + 1;
+    }
+    if (runStart < lines.length) this.#runs.push(lines.subarray(runStart));
+  }
+
+  static gap(channel: string, cursor: string): Batch {
+    const event: GapEvent = { type: 'gap', channel, cursor };
+    return new Batch(Buffer.from(JSON.stringify(event)), cursor);
+  }
+
+  /** Returns how many events the player was sent. */
+  sendTo(player: Player): number {
+    if (this.#someAuthorOnly || player.blocks) {
+      const shown = this.#parsed().filter(({ author, authorOnly }) => player.hears(author, authorOnly));
+      if (this.#someAuthorOnly || shown.length < this.#ends.length) {
+        for (const { event } of shown) player.outbox.push(event);
+        return shown.length;
+      }
+    }
+    for (const run of this.#runs) player.outbox.push(run);
+    return this.#ends.length;
+  }
+
+  #parsed(): Entry[] {
+    this.#entries ??= this.#ends.map((end, i) => {
+      const start = i === 0 ? 0 : this.#ends[i - 1]! + 1;
+      const authorOnly = this.#lines[start] === AUTHOR_ONLY_BYTE;
+      const event = this.#lines.subarray(authorOnly ? start + 1 : start, end);
+      return { event, authorOnly, author: JSON.parse(event.toString()).from ?? null };
+    });
+    return this.#entries;
+  }
+}

@@ -1,0 +1,110 @@
+import type { AddressInfo } from 'node:net';
+import type { Settings } from '@earshot/protocol';
+import type { Store } from '@earshot/store';
+import type { FastifyPluginAsync } from 'fastify';
+import type { Logger } from 'pino';
+import type { Registry } from 'prom-client';
+import { buildApp } from './app.ts';
+import { blockHandlers } from './blocks.ts';
+import { Chat } from './chat.ts';
+import { Connections } from './connections.ts';
+import { Dispatcher } from './dispatch.ts';
+import { unexpected } from './faults.ts';
+import { Feeds } from './feeds.ts';
+import { Flusher } from './flusher.ts';
+import { historyHandlers } from './history.ts';
+import { messageHook } from './hook.ts';
+import { Lease } from './lease.ts';
+import { LocalChat } from './local-chat.ts';
+import { Memberships } from './memberships.ts';
+import { Meters } from './meters.ts';
+import { Overheard } from './overheard.ts';
+import { Policy } from './policy.ts';
+import { Scenes } from './scenes/scenes.ts';
+import { type PlayerListener, Sessions } from './sessions.ts';
+import { Teams } from './teams.ts';
+import { tokenVerifier } from './tokens.ts';
+
+export interface GatewayOptions {
+  settings: Settings;
+  store: Store;
+  logger: Logger;
+  metrics: Registry;
+  /** More routes on the gateway's port, such as the playground. */
+  routes?: FastifyPluginAsync | undefined;
+}
+
+export interface Gateway {
+  port: number;
+  /** Turns unready, sends the players away over a few seconds, and stops. The store stays open. */
+  close(): Promise<void>;
+}
+
+export async function startGateway({ settings, store, logger, metrics, routes }: GatewayOptions): Promise<Gateway> {
+  const { limits, delivery } = settings;
+  const verifyToken = await tokenVerifier(settings.tokens);
+  const meters = new Meters(metrics);
+  const flusher = new Flusher(delivery.maxDelayMs, meters);
+  const policy = new Policy(limits, messageHook(settings.hook, logger));
+  const overheard = new Overheard(limits.reportBytes);
+  const lease = new Lease(store, logger, () => {});
+  const said = (): void => {};
+
+  const listeners: PlayerListener[] = [];
+  const feeds: Feeds = new Feeds({ store, meters, logger, whispers: settings.channels.whisper, reload: (player) => sessions.reload(player) });
+  const memberships = new Memberships(store, feeds, limits.social);
+  const sessions = new Sessions({ store, feeds, memberships, verifyToken, listeners, logger });
+  const scenes = new Scenes({ settings, store, logger, meters, flusher, policy, overheard, lease, players: sessions.players });
+  const localChat = new LocalChat({ store, policy, meters, said });
+  listeners.push(scenes);
+
+  const dispatcher = new Dispatcher({
+    hello: (connection, op) => sessions.hello(connection, op),
+    handlers: {
+      ...sessions.handlers,
+      ...scenes.handlers,
+      ...memberships.handlers,
+      ...new Chat({ settings, store, policy, memberships, localChat, meters, said }).handlers,
+      ...new Teams(store, memberships, settings.playerTeams).handlers,
+      ...historyHandlers(store, memberships),
+      ...blockHandlers(store, limits.blocks),
+    },
+    rate: limits.ops,
+    meters,
+    logger,
+  });
+  const connections = new Connections(settings, {
+    flusher,
+    outboxBytes: delivery.outboxBytes,
+    run: (connection, frame, binary) => dispatcher.run(connection, frame, binary),
+    confirmed: (player, cursor) => sessions.confirm(player, cursor),
+    closing: (_connection, code) => meters.closed(code),
+    ended: ({ player }) => player && sessions.end(player),
+  });
+  meters.gauge('connections', 'Open connections', () => connections.size);
+  meters.gauge('outbox_bytes', 'Bytes that wait for clients', () => connections.backlog());
+  meters.gauge('subscriptions', 'Redis topics that this process follows', () => store.bus.size);
+  meters.gauge('redis_up', '1 while Redis answers commands and delivers subscriptions', () => Number(store.bus.healthy));
+
+  const app = await buildApp({ settings, connections, routes, ready: () => store.bus.healthy && !connections.draining });
+  const tidying = setInterval(() => overheard.forgetOld(Date.now()), 60_000);
+  const close = async (): Promise<void> => {
+    await connections.drain();
+    await app.close();
+    clearInterval(tidying);
+    feeds.close();
+    await scenes.close();
+    await sessions.releaseDeparted();
+    await lease.end().catch(unexpected(logger, 'could not end the lease'));
+  };
+  try {
+    await Promise.all([lease.start(), feeds.start(), scenes.start()]);
+    await app.listen({ host: settings.host, port: settings.port, backlog: 8192 });
+  } catch (error) {
+    await close();
+    throw error;
+  }
+  const { port } = app.server.address() as AddressInfo;
+  logger.info({ gateway: store.ids.boot, host: settings.host, port }, 'the gateway is listening');
+  return { port, close };
+}

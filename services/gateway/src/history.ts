@@ -1,0 +1,49 @@
+import { type MessageEvent, type OpResult, Refusal } from '@earshot/protocol';
+import type { Store } from '@earshot/store';
+import type { Handlers } from './dispatch.ts';
+import type { Feed } from './feed.ts';
+import type { Memberships } from './memberships.ts';
+import { PAGE_BYTES } from './pages.ts';
+import type { Player } from './player.ts';
+
+const DEFAULT_LIMIT = 50;
+const ENTRIES_PER_READ = 64;
+/** Bounds the work of one op when most of a log is hidden from the player. */
+const READS_PER_PAGE = 16;
+
+export function historyHandlers(store: Store, memberships: Memberships): Handlers {
+  return {
+    async history(player, { channel, before, limit = DEFAULT_LIMIT }) {
+      return readPage(store, await readableFeed(store, memberships, player, channel), player, before, limit);
+    },
+  };
+}
+
+/** Asks the roster itself, since a removal may still be on its way to this gateway. */
+export async function readableFeed(store: Store, memberships: Memberships, player: Player, channel: string): Promise<Feed> {
+  if (channel === 'whisper') return player.mailbox.feed;
+  if (channel === 'local') throw new Refusal('bad_request', 'local chat has no history');
+  const feed = await memberships.feedOf(player, channel);
+  if (channel === 'world' || (await store.channels.inspect(channel, [player.id])).belongs[0]) return feed;
+  throw new Refusal('forbidden', `you are not in ${channel}`);
+}
+
+async function readPage(store: Store, feed: Feed, player: Player, before: string | undefined, limit: number): Promise<OpResult<'history'>> {
+  const newestFirst: MessageEvent[] = [];
+  const page = (next: string | null): OpResult<'history'> => ({ messages: newestFirst.reverse(), next });
+  const count = Math.min(limit + 1, ENTRIES_PER_READ);
+  let [cursor, bytes] = [before, 0];
+  for (let reads = 0; reads < READS_PER_PAGE; reads++) {
+    const entries = await store.logs.before(feed.log, feed.keeping, cursor, count);
+    for (const entry of entries) {
+      if (entry.message && player.hears(entry.message.from, entry.authorOnly)) {
+        bytes += entry.bytes + 1;
+        if (newestFirst.length === limit || (bytes > PAGE_BYTES && newestFirst.length > 0)) return page(cursor!);
+        newestFirst.push(entry.message);
+      }
+      cursor = entry.cursor;
+    }
+    if (entries.length < count) return page(null);
+  }
+  return page(cursor!);
+}

@@ -1,0 +1,56 @@
+import { randomUUID } from 'node:crypto';
+import { checker, HookAnswer, type HookQuestion, Refusal, type Settings } from '@earshot/protocol';
+import type { Logger } from 'pino';
+import { Webhook } from 'standardwebhooks';
+
+const ANSWER_BYTES = 64 * 1024;
+const WARN_EVERY_MS = 10_000;
+const checkAnswer = checker(HookAnswer);
+
+export type Hook = (question: HookQuestion) => Promise<HookAnswer>;
+
+/** Asks the studio's backend about each message, if a URL is set. */
+export function messageHook({ url, secret, timeoutMs, onFailure }: Settings['hook'], logger: Logger): Hook | undefined {
+  if (url === undefined) return undefined;
+  const signer = secret === undefined ? undefined : new Webhook(secret);
+  let warnedAt = 0;
+
+  return async (question) => {
+    const body = JSON.stringify(question);
+    const headers = { 'content-type': 'application/json', ...(signer && signature(signer, body)) };
+    try {
+      const response = await fetch(url, { method: 'POST', headers, body, redirect: 'error', signal: AbortSignal.timeout(timeoutMs) });
+      const answer = await readBounded(response);
+      if (!response.ok) throw new Error(`status ${response.status}`);
+      return checkAnswer(JSON.parse(answer));
+    } catch (error) {
+      if (Date.now() - warnedAt > WARN_EVERY_MS) {
+        warnedAt = Date.now();
+        // A parser's message would quote the answer, which may hold a player's text.
+        logger.warn({ cause: error instanceof SyntaxError ? 'not JSON' : (error as Error).message }, 'the hook gave no usable answer');
+      }
+      if (onFailure === 'allow') return { action: 'allow' };
+      throw new Refusal('unavailable', 'the message could not be checked');
+    }
+  };
+}
+
+function signature(signer: Webhook, body: string): Record<string, string> {
+  const [id, now] = [randomUUID(), new Date()];
+  return {
+    'webhook-id': id,
+    'webhook-timestamp': String(Math.floor(now.getTime() / 1000)),
+    'webhook-signature': signer.sign(id, now, body),
+  };
+}
+
+async function readBounded({ body }: Response): Promise<string> {
+  const chunks: Uint8Array[] = [];
+  let bytes = 0;
+  for await (const chunk of body ?? []) {
+    bytes += chunk.length;
+    if (bytes > ANSWER_BYTES) throw new Error(`the answer is longer than ${ANSWER_BYTES} bytes`);
+    chunks.push(chunk);
+  }
+  return Buffer.concat(chunks).toString();
+}

@@ -1,0 +1,108 @@
+import { acceptData, acceptText, type ChannelSettings, cleanText, foldName, type Rate, Refusal, type Settings } from '@earshot/protocol';
+import { EVERY_CHANNEL, inForce, type Sanction } from '@earshot/store';
+import { rateLimited } from './allowance.ts';
+import type { Hook } from './hook.ts';
+import { markOf, type Player } from './player.ts';
+
+const REPEAT_WINDOW_SECONDS = 30;
+
+/** What a player wants to say, as it came. */
+export interface Draft {
+  channel: string;
+  text: string;
+  data?: unknown;
+  to?: string | undefined;
+}
+
+export interface Approved {
+  text: string;
+  /** As JSON. */
+  data: string | undefined;
+  /** The author is shadow-muted: nobody else may get this. */
+  authorOnly: boolean;
+}
+
+type Brake = [bucket: string, rate: Rate, cause: string];
+type Rules = Pick<ChannelSettings, 'readOnly' | 'slowMode'>;
+
+/** The one gate for every way to speak. */
+export class Policy {
+  /** Returns the text with listed words masked, or throws `rejected`. */
+  filter: ((text: string) => string) | undefined;
+  readonly #limits: Settings['limits'];
+  readonly #hook: Hook | undefined;
+  readonly #sayBrakes: Brake[];
+  readonly #worldBrakes: Brake[];
+
+  constructor(limits: Settings['limits'], hook: Hook | undefined) {
+    this.#limits = limits;
+    this.#hook = hook;
+    this.#sayBrakes = [['say', limits.say, 'too many messages']];
+    this.#worldBrakes = [['world', limits.world, 'too many messages to world']];
+  }
+
+  /** Throws a `Refusal`, or returns what may be sent. It is a promise only when the studio's hook must be asked. */
+  admit(player: Player, draft: Draft, rules?: Rules): Approved | Promise<Approved> {
+    const { textLength, dataBytes } = this.#limits;
+    const text = acceptText(draft.text, textLength);
+    const data = draft.data === undefined ? undefined : acceptData(draft.data, dataBytes);
+    const now = Date.now();
+    const mute = muteOn(player, draft.channel, now);
+    if (mute && !mute.shadow) throw muted(mute);
+    const approved = { text, data, authorOnly: mute !== undefined };
+    if (player.isServer) return approved;
+
+    if (rules?.readOnly) throw new Refusal('forbidden', `${draft.channel} is read-only`);
+    const brakes = this.#brakes(player, draft, rules);
+    for (const [bucket, rate, cause] of brakes) {
+      const wait = player.allowance.wait(bucket, rate, now);
+      if (wait > 0) throw rateLimited(cause, wait);
+    }
+    if (this.filter) approved.text = this.filter(text);
+    for (const [bucket, rate] of brakes) player.allowance.spend(bucket, rate, now);
+    return this.#hook ? this.#consult(this.#hook, player, draft, approved, rules) : approved;
+  }
+
+  /** Gives back what an admitted message cost, when it could not be sent after all. */
+  refund(player: Player, draft: Draft, rules?: Rules): void {
+    for (const [bucket, rate] of this.#brakes(player, draft, rules)) player.allowance.refund(bucket, rate);
+  }
+
+  #brakes(player: Player, { channel, text }: Draft, rules: Rules | undefined): Brake[] {
+    let brakes = channel === 'world' ? this.#worldBrakes : this.#sayBrakes;
+    if (rules?.slowMode) {
+      brakes = [...brakes, [`slow:${channel}`, { burst: 1, perSecond: 1 / rules.slowMode }, `${channel} is in slow mode`]];
+    }
+    const { repeats } = this.#limits;
+    if (repeats > 0) {
+      // There is a bucket for each text, so the full ones are dropped as it goes.
+      player.allowance.debts(Date.now());
+      const bucket = `repeat:${markOf(foldName(text).replace(/[\s\p{P}\p{Default_Ignorable_Code_Point}]/gu, '') || text)}`;
+      brakes = [...brakes, [bucket, { burst: repeats, perSecond: 1 / REPEAT_WINDOW_SECONDS }, 'you have just said that']];
+    }
+    return brakes;
+  }
+
+  async #consult(hook: Hook, player: Player, draft: Draft, approved: Approved, rules: Rules | undefined): Promise<Approved> {
+    const { channel, data, to } = draft;
+    const question = { from: player.id, name: player.name, channel, text: approved.text, data, to, scene: player.spot?.line.scene };
+    const answer = await hook(question).catch((error) => {
+      this.refund(player, draft, rules);
+      throw error;
+    });
+    if (answer.action === 'refuse') throw new Refusal('rejected', cleanText(answer.reason?.slice(0, 200) ?? '') || 'the message was refused');
+    return answer.action === 'rewrite' ? { ...approved, text: acceptText(answer.text, this.#limits.textLength) } : approved;
+  }
+}
+
+/** The mute that applies, if any. An open one comes before a shadow mute, and a longer one before a shorter. */
+export function muteOn({ mutes }: Player, channel: string, now: number): Sanction | undefined {
+  if (!mutes) return undefined;
+  const found = [mutes.get(EVERY_CHANNEL), mutes.get(channel)].filter((mute) => inForce(mute, now)) as Sanction[];
+  const end = ({ until }: Sanction): number => until ?? Number.MAX_SAFE_INTEGER;
+  return found.sort((a, b) => Number(a.shadow ?? false) - Number(b.shadow ?? false) || end(b) - end(a))[0];
+}
+
+export function muted({ until }: Sanction): Refusal {
+  return new Refusal('muted', until === null ? 'you are muted' : `you are muted until ${new Date(until).toISOString()}`, { until });
+}

@@ -1,0 +1,91 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import { compareCursors } from '@earshot/protocol';
+import { Batch } from './batch.ts';
+import { unexpected } from './faults.ts';
+import type { Feed } from './feed.ts';
+import type { Player } from './player.ts';
+
+/** A replay sends a page of some 32 KiB this often, and only to a client that has taken the last one. */
+const PAGE_MS = 20;
+const RETRY_MS = 500;
+
+/** One player's place in one feed. It replays from the log until it has caught up, and then follows the feed. */
+export class Reader<Kind extends Feed = Feed> {
+  readonly feed: Kind;
+  readonly player: Player;
+  state: 'waiting' | 'replaying' | 'live' | 'stopped' = 'waiting';
+  /** For a channel: the rev at which the player was known to be a member, and the latest at which they were removed. */
+  memberAt = 0;
+  removedAt = 0;
+  /** Settles when the player's membership has been checked. Undefined afterwards. */
+  checking: Promise<string | undefined> | undefined;
+  /** What the feed delivers while a page is being read. */
+  #meanwhile: Batch[] | undefined;
+
+  constructor(feed: Kind, player: Player) {
+    this.feed = feed;
+    this.player = player;
+    feed.readers.add(this);
+  }
+
+  get started(): boolean {
+    return this.state === 'replaying' || this.state === 'live';
+  }
+
+  start(cursor: string): void {
+    if (this.state !== 'waiting') return;
+    this.state = cursor === this.feed.cursor ? 'live' : 'replaying';
+    if (this.state === 'replaying') void this.#replay(cursor);
+  }
+
+  stop(): void {
+    this.state = 'stopped';
+    this.feed.readers.delete(this);
+  }
+
+  take(batch: Batch): void {
+    if (this.state === 'live') this.#send(batch);
+    else this.#meanwhile?.push(batch);
+  }
+
+  async #replay(from: string): Promise<void> {
+    let cursor = from;
+    while (this.state === 'replaying') {
+      try {
+        if (this.player.outbox.backlog < 32_768) cursor = await this.#replayPage(cursor);
+        if (this.state === 'replaying') await sleep(PAGE_MS);
+      } catch (error) {
+        this.#meanwhile = undefined;
+        unexpected(this.feed.parts.logger, 'could not replay a log')(error);
+        await sleep(RETRY_MS);
+      }
+    }
+  }
+
+  async #replayPage(cursor: string): Promise<string> {
+    const { feed } = this;
+    // The player may have come from a gateway that was ahead of this one.
+    if (compareCursors(cursor, feed.cursor) > 0) await feed.repair();
+    const target = feed.cursor;
+    const meanwhile: Batch[] = [];
+    this.#meanwhile = meanwhile;
+    const run = cursor === target ? undefined : await feed.parts.store.logs.read(feed.log, feed.keeping, cursor, target);
+    this.#meanwhile = undefined;
+    if (this.state !== 'replaying') return cursor;
+    if (run) {
+      if (run.follows !== cursor) this.#send(Batch.gap(feed.log.channel, run.follows));
+      this.#send(new Batch(run.lines, run.last));
+      if (run.last !== target) return run.last;
+    }
+    for (const batch of meanwhile) this.#send(batch);
+    this.state = 'live';
+    return feed.cursor;
+  }
+
+  #send(batch: Batch): void {
+    const sent = batch.sendTo(this.player);
+    this.feed.parts.meters.deliveries += sent;
+    // A whisper counts as received only when the client's pong says so; until then it waits for the next connection.
+    if (sent > 0 && this === this.player.mailbox) this.player.outbox.ping(batch.last);
+  }
+}

@@ -1,0 +1,140 @@
+import { CellIndex } from '@earshot/aoi';
+import { type Sound, WHOLE_CELL } from '@earshot/store';
+import type { Meters } from '../meters.ts';
+import type { Overheard } from '../overheard.ts';
+import type { Player } from '../player.ts';
+import type { Area, Areas } from './areas.ts';
+import type { Geometry, Point } from './geometry.ts';
+import type { Spot } from './spot.ts';
+
+export interface LineParts {
+  areas: Areas;
+  overheard: Overheard;
+  meters: Meters;
+}
+
+/** This gateway's players in one line of one scene, and the delivery of local speech to them. */
+export class Line {
+  readonly scene: string;
+  readonly number: number;
+  readonly geometry: Geometry;
+  readonly #parts: LineParts;
+  readonly #index: CellIndex;
+  /** By handle. */
+  readonly #players: (Player | undefined)[] = [];
+  readonly #freeHandles: number[] = [];
+
+  constructor(scene: string, number: number, geometry: Geometry, parts: LineParts) {
+    this.scene = scene;
+    this.number = number;
+    this.geometry = geometry;
+    this.#parts = parts;
+    this.#index = new CellIndex(geometry.settings.cellSize);
+  }
+
+  get size(): number {
+    return this.#players.length - this.#freeHandles.length;
+  }
+
+  players(): Player[] {
+    return this.#players.filter((player) => player !== undefined);
+  }
+
+  add(player: Player, { x, y, z }: Point): Spot {
+    const handle = this.#freeHandles.pop() ?? this.#players.length;
+    const [cx, cy] = [this.geometry.cell(x), this.geometry.cell(y)];
+    const areas = holdAreas(this.#parts.areas, this, cx, cy);
+    this.#players[handle] = player;
+    this.#index.insert(handle, x, y, z);
+    return { line: this, handle, x, y, z, cx, cy, areas, home: this.#homeAmong(areas, cx, cy) };
+  }
+
+  move(spot: Spot, { x, y, z }: Point): void {
+    const { geometry } = this;
+    this.#index.move(spot.handle, x, y, z);
+    spot.x = x;
+    spot.y = y;
+    spot.z = z;
+    const cx = geometry.cell(x);
+    const cy = geometry.cell(y);
+    if (cx === spot.cx && cy === spot.cy) return;
+    spot.cx = cx;
+    spot.cy = cy;
+    const held = spot.areas;
+    const [first, last] = [held[0]!, held.at(-1)!];
+    const same =
+      first.ax === geometry.firstArea(cx) && first.ay === geometry.firstArea(cy) && last.ax === geometry.lastArea(cx) && last.ay === geometry.lastArea(cy);
+    if (!same) {
+      spot.areas = holdAreas(this.#parts.areas, this, cx, cy);
+      for (const area of held) this.#parts.areas.release(area);
+    }
+    spot.home = this.#homeAmong(spot.areas, cx, cy);
+  }
+
+  remove({ handle, areas }: Spot): void {
+    this.#index.remove(handle);
+    this.#players[handle] = undefined;
+    this.#freeHandles.push(handle);
+    for (const area of areas) this.#parts.areas.release(area);
+  }
+
+  /** Delivers to this gateway's listeners at once, and publishes once for all the others. */
+  speak({ x, y, z, home }: Point & { home: Area }, range: string, event: string, author: string): void {
+    const { radius, height } = this.geometry.range(range);
+    const sound = { x, y, z, radius, height };
+    this.#parts.areas.publish(home, sound, this.#deliver(this.#within(sound), event, author));
+  }
+
+  /** Delivers what was said on another gateway. */
+  readonly hear = (sound: Sound, event: Buffer): void => {
+    const count = sound.radius === WHOLE_CELL ? this.#inCell(sound.x, sound.y) : this.#within(sound);
+    if (count > 0) this.#deliver(count, event, undefined);
+  };
+
+  #within({ x, y, z, radius, height }: Sound): number {
+    return this.geometry.settings.shape === 'sphere' ? this.#index.sphere(x, y, z, radius) : this.#index.cylinder(x, y, z, radius, height);
+  }
+
+  #inCell(cx: number, cy: number): number {
+    const { cellSize } = this.geometry.settings;
+    const count = this.#index.box((cx - 0.5) * cellSize, (cy - 0.5) * cellSize, cellSize, cellSize);
+    const inside = this.#index.found.subarray(0, count).filter((handle) => {
+      const spot = this.#players[handle]!.spot!;
+      return spot.cx === cx && spot.cy === cy;
+    });
+    this.#index.found.set(inside);
+    return inside.length;
+  }
+
+  /** The author of a message from elsewhere is read out of it only if a listener blocks anyone. */
+  #deliver(count: number, event: string | Buffer, knownAuthor: string | undefined): Buffer {
+    const { overheard, meters } = this.#parts;
+    const { found } = this.#index;
+    const bytes = overheard.begin(event, count);
+    let author: string | null | undefined = knownAuthor;
+    for (let i = 0; i < count; i++) {
+      const player = this.#players[found[i]!]!;
+      if (player.blocks) {
+        if (author === undefined) author = JSON.parse(event.toString()).from as string | null;
+        if (!player.hears(author, false)) continue;
+      }
+      player.outbox.push(bytes);
+      overheard.heardBy(player.mark);
+      meters.deliveries++;
+    }
+    return bytes;
+  }
+
+  #homeAmong(areas: Area[], cx: number, cy: number): Area {
+    const [ax, ay] = [this.geometry.area(cx), this.geometry.area(cy)];
+    return areas.find((area) => area.ax === ax && area.ay === ay)!;
+  }
+}
+
+/** Holds every area from which something could be heard in a cell, or a short walk from it. */
+export function holdAreas(areas: Areas, { scene, number, geometry }: Pick<Line, 'scene' | 'number' | 'geometry'>, cx: number, cy: number): Area[] {
+  const [left, bottom] = [geometry.firstArea(cx), geometry.firstArea(cy)];
+  const width = geometry.lastArea(cx) - left + 1;
+  const length = width * (geometry.lastArea(cy) - bottom + 1);
+  return Array.from({ length }, (_, i) => areas.hold({ scene, line: number, ax: left + (i % width), ay: bottom + Math.floor(i / width) }));
+}

@@ -1,0 +1,95 @@
+import { randomBytes } from 'node:crypto';
+import { type OpResult, Refusal } from '@earshot/protocol';
+import type { Store } from '@earshot/store';
+import { addressee } from './addressee.ts';
+import { ChannelFeed } from './channel-feed.ts';
+import type { Handlers, OpOf } from './dispatch.ts';
+import type { Memberships } from './memberships.ts';
+import type { Player } from './player.ts';
+import { muteOn, muted } from './policy.ts';
+
+const INVITATION_MS = 300_000;
+
+/** Teams that players form themselves. Such a team is a channel with a leader. */
+export class Teams {
+  readonly #store: Store;
+  readonly #memberships: Memberships;
+  readonly #allowed: boolean;
+
+  constructor(store: Store, memberships: Memberships, allowed: boolean) {
+    this.#store = store;
+    this.#memberships = memberships;
+    this.#allowed = allowed;
+  }
+
+  readonly handlers: Handlers = {
+    createTeam: (player) => this.#create(player),
+    invite: (player, op) => this.#invite(player, op),
+    accept: (player, { channel }) => this.#accept(player, channel),
+    decline: (player, { channel }) => this.#decline(player, channel),
+    kick: (player, op) => this.#kick(player, op),
+    promote: (player, op) => this.#promote(player, op),
+  };
+
+  async #create(player: Player): Promise<OpResult<'createTeam'>> {
+    if (!this.#allowed) throw new Refusal('forbidden', 'players do not form their own teams in this game');
+    await refuseSecondTeam(player);
+    this.#memberships.chargeSocial(player);
+    const channel = `team:${randomBytes(9).toString('base64url')}`;
+    return { channel, ...(await this.#memberships.admit(player, channel, 'found')) };
+  }
+
+  async #invite(player: Player, { channel, player: id, name }: OpOf<'invite'>): Promise<void> {
+    const mute = muteOn(player, channel, Date.now());
+    if (mute && !mute.shadow) throw muted(mute);
+    const invitee = await addressee(this.#store, 'player', id, name);
+    const { leader, belongs, memberCount, settings } = await this.#store.channels.inspect(channel, [invitee]);
+    if (leader !== player.id) throw new Refusal('forbidden', `only the leader of ${channel} may invite`);
+    if (belongs[0]) throw new Refusal('conflict', `that player is already in ${channel}`);
+    if (settings.maxMembers > 0 && memberCount >= settings.maxMembers) throw new Refusal('full', `${channel} is full`);
+    this.#memberships.chargeSocial(player);
+    if (mute) return;
+    await this.#store.players.invite(invitee, channel, { from: player.id, name: player.name, expiresAt: Date.now() + INVITATION_MS });
+  }
+
+  async #accept(player: Player, channel: string): Promise<OpResult<'accept'>> {
+    if (!player.reader(channel)) {
+      await this.#requireInvitation(player, channel);
+      await refuseSecondTeam(player);
+    }
+    const joined = await this.#memberships.admit(player, channel, 'accept');
+    player.invitations?.delete(channel);
+    return joined;
+  }
+
+  async #decline(player: Player, channel: string): Promise<void> {
+    await this.#requireInvitation(player, channel);
+    await this.#store.players.change(player.id, { [`invite:${channel}`]: undefined });
+    player.invitations?.delete(channel);
+    await this.#store.rosters.tell(channel, { player: player.id, change: 'declined' });
+  }
+
+  async #kick(player: Player, { channel, player: member }: OpOf<'kick'>): Promise<void> {
+    if (member === player.id) throw new Refusal('bad_request', 'to quit your own team, leave it');
+    await this.#store.rosters.remove(channel, member, 'kicked', player.id);
+  }
+
+  async #promote(player: Player, { channel, player: heir }: OpOf<'promote'>): Promise<void> {
+    this.#memberships.chargeSocial(player);
+    await this.#store.rosters.promote(channel, player.id, heir);
+  }
+
+  async #requireInvitation(player: Player, channel: string): Promise<void> {
+    this.#store.channels.typeOf(channel);
+    await player.mailbox.feed.check();
+    const expiresAt = player.invitations?.get(channel)?.expiresAt ?? 0;
+    if (expiresAt <= Date.now()) throw new Refusal('not_found', `you have no invitation to ${channel}`);
+  }
+}
+
+async function refuseSecondTeam(player: Player): Promise<void> {
+  const team = player.readers.find(({ feed }) => feed instanceof ChannelFeed && feed.leader !== undefined);
+  // The player may have been kicked a moment ago.
+  await team?.feed.check();
+  if (team && team.state !== 'stopped') throw new Refusal('conflict', `leave ${team.feed.log.channel} first`);
+}
