@@ -50,7 +50,9 @@ export class TestPlayer {
   ask(op: object): Promise<Json> {
     const ref = `r${++this.refs}`;
     this.send({ ...op, ref });
-    return new Promise((resolve) => (this.closeCode ? resolve({ type: 'closed', code: this.closeCode }) : this.waiting.set(ref, resolve)));
+    return new Promise((resolve) =>
+      this.closeCode ? resolve({ type: 'closed', code: this.closeCode }) : this.waiting.set(ref, resolve),
+    );
   }
 
   async ok(op: object): Promise<Json> {
@@ -71,7 +73,9 @@ export class TestPlayer {
   /** Waits for an event that has these fields. */
   event(fields: Record<string, unknown>, timeout?: number): Promise<Json> {
     return until(() => this.all(fields)[0], timeout).catch(() => {
-      throw new Error(`${this.id} got no ${JSON.stringify(fields)}; last: ${JSON.stringify(this.events.slice(-3)).slice(0, 600)}`);
+      throw new Error(
+        `${this.id} got no ${JSON.stringify(fields)}; last: ${JSON.stringify(this.events.slice(-3)).slice(0, 600)}`,
+      );
     });
   }
 

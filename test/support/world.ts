@@ -31,7 +31,8 @@ export interface ServiceParts {
   metrics: Registry;
 }
 
-export type Service<Started> = Started & ServiceParts & { close(): Promise<void>; metric(name: string): Promise<number> };
+export type Service<Started> = Started &
+  ServiceParts & { close(): Promise<void>; metric(name: string): Promise<number> };
 export type TestGateway = Service<{ port: number }>;
 
 export interface Arrival {
@@ -74,7 +75,13 @@ export class World {
 
   /** `config` replaces whole sections of the world's own, but `limits` go over `NO_LIMITS` one by one. */
   settings(config: Json = {}): Settings {
-    const base = { port: 0, adminPort: 0, adminKey: ADMIN_KEY, tokens: { secret: TOKEN_SECRET }, redis: { url: this.redis.url } };
+    const base = {
+      port: 0,
+      adminPort: 0,
+      adminKey: ADMIN_KEY,
+      tokens: { secret: TOKEN_SECRET },
+      redis: { url: this.redis.url },
+    };
     const limits = { ...NO_LIMITS, ...this.config.limits, ...config.limits };
     return resolveSettings({ ...base, delivery: { drainSeconds: 0 }, ...this.config, ...config, limits });
   }
@@ -110,7 +117,10 @@ export class World {
     return player;
   }
 
-  async connect(gateway: number | { port: number }, { id, pos, scene = 'default', line, claims, resume, socket }: Arrival = {}) {
+  async connect(
+    gateway: number | { port: number },
+    { id, pos, scene = 'default', line, claims, resume, socket }: Arrival = {},
+  ) {
     const player = await this.open(gateway, id, socket);
     await player.ok({ op: 'hello', token: token({ sub: player.id, scenes: ['*'], ...claims }), resume });
     player.welcome = player.all({ type: 'welcome' })[0];

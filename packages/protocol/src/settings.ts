@@ -110,9 +110,19 @@ export const Settings = section({
     connect: rate('New connections from one client address.', 200, 50),
     textLength: whole('Code points in a message.', 500, 1, 2000),
     dataBytes: whole('Bytes of JSON in a message’s `data`.', 2048, 0, 4096),
-    repeats: whole('How many times a player may send one text, before waiting 30 s for each more; 0 is no limit.', 0, 0, 1000),
+    repeats: whole(
+      'How many times a player may send one text, before waiting 30 s for each more; 0 is no limit.',
+      0,
+      0,
+      1000,
+    ),
     blocks: whole('Players that one player may block.', 1000, 0, 10_000),
-    reportBytes: whole('Memory in which a gateway keeps local messages, so that they can be reported.', 2 ** 25, 2 ** 19, 2 ** 32),
+    reportBytes: whole(
+      'Memory in which a gateway keeps local messages, so that they can be reported.',
+      2 ** 25,
+      2 ** 19,
+      2 ** 32,
+    ),
     strangers: whole('Sockets on a gateway that have not yet said `hello`.', 10_000, 1, 1_000_000),
   }),
   delivery: section({

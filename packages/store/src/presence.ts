@@ -1,9 +1,9 @@
 import { type Keys, keysOf } from './keys.ts';
 import type { Link } from './link.ts';
-import type { Rosters } from './rosters.ts';
 import { LOG_LUA } from './log-scripts.ts';
 import type { Names } from './names.ts';
 import { type Debts, type PlayerRecord, parsePlayerRecord } from './player-record.ts';
+import type { Rosters } from './rosters.ts';
 import { inSlices } from './slices.ts';
 
 /**
@@ -76,7 +76,7 @@ export class Presence {
   readonly #release;
 
   constructor(link: Link, keys: Keys, names: Names, rosters: Rosters) {
- this.#rosters = rosters;
+    this.#rosters = rosters;
     this.#link = link;
     this.#keys = keys;
     this.#names = names;

@@ -2,7 +2,12 @@ import { quote, Refusal } from '@earshot/protocol';
 import type { Store } from '@earshot/store';
 
 /** The player whom an op names, either by id (in the field `idField`) or by name. */
-export async function addressee(store: Store, idField: string, id: string | undefined, name: string | undefined): Promise<string> {
+export async function addressee(
+  store: Store,
+  idField: string,
+  id: string | undefined,
+  name: string | undefined,
+): Promise<string> {
   if ((id === undefined) === (name === undefined)) throw new Refusal('bad_request', `give either ${idField} or name`);
   if (id !== undefined) return id.toWellFormed();
   const [player, namesake] = await store.names.find(name!, 2);

@@ -37,7 +37,8 @@ export class Allowance {
   }
 
   assume(debts: Debts): void {
-    for (const [bucket, fullAt] of Object.entries(debts)) this.#fullAt[bucket] = Math.max(this.#fullAt[bucket] ?? 0, fullAt);
+    for (const [bucket, fullAt] of Object.entries(debts))
+      this.#fullAt[bucket] = Math.max(this.#fullAt[bucket] ?? 0, fullAt);
   }
 }
 

@@ -31,7 +31,7 @@ export async function buildApp({ settings, connections, ready, routes }: AppPart
       },
     },
     preClose() {
-      for (const client of this.websocketServer.clients) client.terminate();
+      for (const client of app.websocketServer.clients) client.terminate();
     },
   });
 
@@ -52,7 +52,8 @@ export async function buildApp({ settings, connections, ready, routes }: AppPart
       if (request.ws) reply.raw.detachSocket(request.socket);
       done();
     },
-    handler: (_request, reply) => reply.code(426).send({ code: 'bad_request', message: 'connect with a WebSocket client' }),
+    handler: (_request, reply) =>
+      reply.code(426).send({ code: 'bad_request', message: 'connect with a WebSocket client' }),
     wsHandler(webSocket, request) {
       // `ws` closes the socket itself, with the fitting code. The plugin's listener would cut that short.
       webSocket.removeAllListeners('error').on('error', ignore);

@@ -28,7 +28,10 @@ export class ChannelFeed extends Feed {
     const readers = channel === 'world' ? [] : [...this.readers];
     do {
       const some = readers.splice(0, PLAYERS_PER_INSPECTION);
-      const state = await this.parts.store.channels.inspect(channel, some.map(({ player }) => player.id));
+      const state = await this.parts.store.channels.inspect(
+        channel,
+        some.map(({ player }) => player.id),
+      );
       this.#adopt(state);
       for (const [i, reader] of some.entries()) if (!state.belongs[i]) this.#expel(reader);
     } while (readers.length > 0);

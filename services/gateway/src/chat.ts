@@ -50,7 +50,14 @@ export class Chat {
       const id = store.ids.next();
       const event = encodeMessage({ id, channel, speaker: player.speaker, text, data });
       const check = channel === 'world' ? undefined : 'member';
-      const { outcome } = await store.logs.append(log, keeping, { event, author: player.id, check, authorOnly, key, note: { id } });
+      const { outcome } = await store.logs.append(log, keeping, {
+        event,
+        author: player.id,
+        check,
+        authorOnly,
+        key,
+        note: { id },
+      });
       if (typeof outcome === 'string') throw new Refusal('forbidden', `you are not in ${channel}`);
       if (!authorOnly && outcome.note.id === id) this.#sent(event, outcome.cursor);
       return resultOf(outcome);
@@ -71,7 +78,8 @@ export class Chat {
     const to = await addressee(store, 'to', op.to, op.name);
     const draft = { channel: 'whisper', text: op.text, data: op.data, to };
     const { text, data, authorOnly } = await policy.admit(player, draft, settings.channels.whisper);
-    const encode = (id: string): string => encodeMessage({ id, channel: 'whisper', speaker: player.speaker, text, data, to });
+    const encode = (id: string): string =>
+      encodeMessage({ id, channel: 'whisper', speaker: player.speaker, text, data, to });
     try {
       let id = store.ids.next();
       let event = encode(id);

@@ -57,7 +57,8 @@ export class Connections {
     const { connect, strangers } = this.#settings.limits;
     if (this.draining) return new Refusal('unavailable', 'this gateway is stopping');
     if (this.#strangers.size >= strangers) this.#watchStrangers(Date.now());
-    if (this.#strangers.size >= strangers) return new Refusal('unavailable', 'too many connections have yet to say hello');
+    if (this.#strangers.size >= strangers)
+      return new Refusal('unavailable', 'too many connections have yet to say hello');
     const wait = this.#addresses.take(`from ${address}`, connect, Date.now());
     return wait > 0 ? rateLimited('too many connections from your address', wait) : undefined;
   }
@@ -93,7 +94,8 @@ export class Connections {
     for (const connection of this.#all) {
       connection.silence = connection.heard || connection.busy ? 0 : connection.silence + 1;
       connection.heard = false;
-      if (connection.player && connection.player.expiresAt <= now) connection.close(CloseCode.tokenExpired, 'the token has expired');
+      if (connection.player && connection.player.expiresAt <= now)
+        connection.close(CloseCode.tokenExpired, 'the token has expired');
       else if (connection.silence === beatsToPing) connection.outbox.ping('');
       else if (connection.silence >= 2 * beatsToPing) connection.terminate();
     }

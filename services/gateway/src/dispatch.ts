@@ -1,6 +1,17 @@
 import { isUtf8 } from 'node:buffer';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { type Checker, checker, type Op, type OpName, type OpResult, ops, quote, type Rate, Refusal, serverOps } from '@earshot/protocol';
+import {
+  type Checker,
+  checker,
+  type Op,
+  type OpName,
+  type OpResult,
+  ops,
+  quote,
+  type Rate,
+  Refusal,
+  serverOps,
+} from '@earshot/protocol';
 import type { Logger } from 'pino';
 import { rateLimited } from './allowance.ts';
 import type { Connection } from './connection.ts';
@@ -98,7 +109,8 @@ export class Dispatcher {
       return this.#parts.hello(connection, this.#checkHello(op) as OpOf<'hello'>);
     }
     const route = this.#routes.get(name);
-    if (!route) throw new Refusal('bad_request', name === 'hello' ? 'hello was already said' : `there is no op ${quote(name)}`);
+    if (!route)
+      throw new Refusal('bad_request', name === 'hello' ? 'hello was already said' : `there is no op ${quote(name)}`);
     if (route.serversOnly && !player.isServer) throw new Refusal('forbidden', `${name} is for game servers`);
     return route.handle(player, route.check(op));
   }
@@ -117,7 +129,8 @@ export class Dispatcher {
 
   #refuse(connection: Connection, ref: Ref, error: unknown): void {
     if (!(error instanceof Refusal)) this.#parts.logger.error({ err: error }, 'an op failed');
-    const { code, message, details } = error instanceof Refusal ? error : new Refusal('unavailable', 'the gateway failed');
+    const { code, message, details } =
+      error instanceof Refusal ? error : new Refusal('unavailable', 'the gateway failed');
     this.#parts.meters.refused(code);
     connection.outbox.send({ type: 'error', ref, code, message, ...details });
   }

@@ -32,7 +32,9 @@ export class Feeds {
     store.bus.onRestored(() => {
       if (this.#closed) return;
       const failed = unexpected(logger, 'could not check a feed');
-      void inSlices<Feed>([...this.#channels.values(), ...this.#mailboxes.values()], (feed) => feed.check().catch(failed));
+      void inSlices<Feed>([...this.#channels.values(), ...this.#mailboxes.values()], (feed) =>
+        feed.check().catch(failed),
+      );
     });
   }
 

@@ -25,7 +25,8 @@ export class Framer {
 
   /** Each item is one event or several, separated by commas. `bytes` is their total length. */
   frame(items: Uint8Array[], bytes: number, compress: boolean, ping: string | undefined): Buffer {
-    if (this.#framed && ping === undefined && compress === this.#compressed && same(items, this.#items)) return this.#framed;
+    if (this.#framed && ping === undefined && compress === this.#compressed && same(items, this.#items))
+      return this.#framed;
     const room = bytes + items.length * (LONGEST_HEADER + 2) + 64;
     if (room > this.#scratch.length) this.#scratch = Buffer.allocUnsafeSlow(2 * room);
     let at = 0;

@@ -51,10 +51,26 @@ export async function startGateway({ settings, store, logger, metrics, routes }:
   const said = (): void => {};
 
   const listeners: PlayerListener[] = [];
-  const feeds: Feeds = new Feeds({ store, meters, logger, whispers: settings.channels.whisper, reload: (player) => sessions.reload(player) });
+  const feeds: Feeds = new Feeds({
+    store,
+    meters,
+    logger,
+    whispers: settings.channels.whisper,
+    reload: (player) => sessions.reload(player),
+  });
   const memberships = new Memberships(store, feeds, limits.social);
   const sessions = new Sessions({ store, feeds, memberships, verifyToken, listeners, logger });
-  const scenes = new Scenes({ settings, store, logger, meters, flusher, policy, overheard, lease, players: sessions.players });
+  const scenes = new Scenes({
+    settings,
+    store,
+    logger,
+    meters,
+    flusher,
+    policy,
+    overheard,
+    lease,
+    players: sessions.players,
+  });
   const localChat = new LocalChat({ store, policy, meters, said });
   listeners.push(scenes);
 
@@ -84,9 +100,16 @@ export async function startGateway({ settings, store, logger, metrics, routes }:
   meters.gauge('connections', 'Open connections', () => connections.size);
   meters.gauge('outbox_bytes', 'Bytes that wait for clients', () => connections.backlog());
   meters.gauge('subscriptions', 'Redis topics that this process follows', () => store.bus.size);
-  meters.gauge('redis_up', '1 while Redis answers commands and delivers subscriptions', () => Number(store.bus.healthy));
+  meters.gauge('redis_up', '1 while Redis answers commands and delivers subscriptions', () =>
+    Number(store.bus.healthy),
+  );
 
-  const app = await buildApp({ settings, connections, routes, ready: () => store.bus.healthy && !connections.draining });
+  const app = await buildApp({
+    settings,
+    connections,
+    routes,
+    ready: () => store.bus.healthy && !connections.draining,
+  });
   const tidying = setInterval(() => overheard.forgetOld(Date.now()), 60_000);
   const close = async (): Promise<void> => {
     await connections.drain();

@@ -20,7 +20,12 @@ export function historyHandlers(store: Store, memberships: Memberships): Handler
 }
 
 /** Asks the roster itself, since a removal may still be on its way to this gateway. */
-export async function readableFeed(store: Store, memberships: Memberships, player: Player, channel: string): Promise<Feed> {
+export async function readableFeed(
+  store: Store,
+  memberships: Memberships,
+  player: Player,
+  channel: string,
+): Promise<Feed> {
   if (channel === 'whisper') return player.mailbox.feed;
   if (channel === 'local') throw new Refusal('bad_request', 'local chat has no history');
   const feed = await memberships.feedOf(player, channel);
@@ -28,7 +33,13 @@ export async function readableFeed(store: Store, memberships: Memberships, playe
   throw new Refusal('forbidden', `you are not in ${channel}`);
 }
 
-async function readPage(store: Store, feed: Feed, player: Player, before: string | undefined, limit: number): Promise<OpResult<'history'>> {
+async function readPage(
+  store: Store,
+  feed: Feed,
+  player: Player,
+  before: string | undefined,
+  limit: number,
+): Promise<OpResult<'history'>> {
   const newestFirst: MessageEvent[] = [];
   const page = (next: string | null): OpResult<'history'> => ({ messages: newestFirst.reverse(), next });
   const count = Math.min(limit + 1, ENTRIES_PER_READ);

@@ -19,7 +19,13 @@ export function messageHook({ url, secret, timeoutMs, onFailure }: Settings['hoo
     const body = JSON.stringify(question);
     const headers = { 'content-type': 'application/json', ...(signer && signature(signer, body)) };
     try {
-      const response = await fetch(url, { method: 'POST', headers, body, redirect: 'error', signal: AbortSignal.timeout(timeoutMs) });
+      const response = await fetch(url, {
+        method: 'POST',
+        headers,
+        body,
+        redirect: 'error',
+        signal: AbortSignal.timeout(timeoutMs),
+      });
       const answer = await readBounded(response);
       if (!response.ok) throw new Error(`status ${response.status}`);
       return checkAnswer(JSON.parse(answer));
@@ -27,7 +33,10 @@ export function messageHook({ url, secret, timeoutMs, onFailure }: Settings['hoo
       if (Date.now() - warnedAt > WARN_EVERY_MS) {
         warnedAt = Date.now();
         // A parser's message would quote the answer, which may hold a player's text.
-        logger.warn({ cause: error instanceof SyntaxError ? 'not JSON' : (error as Error).message }, 'the hook gave no usable answer');
+        logger.warn(
+          { cause: error instanceof SyntaxError ? 'not JSON' : (error as Error).message },
+          'the hook gave no usable answer',
+        );
       }
       if (onFailure === 'allow') return { action: 'allow' };
       throw new Refusal('unavailable', 'the message could not be checked');

@@ -24,7 +24,10 @@ export class Lease {
 
   async start(): Promise<void> {
     await this.#renew();
-    this.#timer = setInterval(() => this.#renew().catch(unexpected(this.#logger, 'could not renew the lease')), RENEW_MS);
+    this.#timer = setInterval(
+      () => this.#renew().catch(unexpected(this.#logger, 'could not renew the lease')),
+      RENEW_MS,
+    );
   }
 
   /** Leaves the lease for others to sweep if anyone is still on this gateway's roll. */

@@ -37,7 +37,8 @@ export class Memberships {
       const state = await this.#store.channels.inspect(channel, [player.id]);
       reader.feed.openFrom(state);
       reader.memberAt = state.asOf;
-      if (state.belongs[0] && reader.removedAt <= state.asOf) return reader.state === 'stopped' ? undefined : state.head;
+      if (state.belongs[0] && reader.removedAt <= state.asOf)
+        return reader.state === 'stopped' ? undefined : state.head;
       this.#feeds.expel(reader);
       await this.#store.rosters.forget(channel, player.id, state.asOf);
       return undefined;
@@ -114,7 +115,10 @@ export class Memberships {
     if (reader) this.#feeds.expel(reader);
   }
 
-  async #list(player: Player, { channel, after, limit = MEMBERS_PER_PAGE }: OpOf<'members'>): Promise<OpResult<'members'>> {
+  async #list(
+    player: Player,
+    { channel, after, limit = MEMBERS_PER_PAGE }: OpOf<'members'>,
+  ): Promise<OpResult<'members'>> {
     await this.feedOf(player, channel);
     const size = Math.min(limit, 3 * MEMBERS_PER_PAGE);
     const [ids, state] = await Promise.all([

@@ -46,7 +46,12 @@ export class Meters implements Record<keyof typeof TOTALS, number> {
     });
     const labelNames = ['code'] as const;
     this.#refusals = new Counter({ name: 'earshot_refusals_total', help: 'Ops that failed', labelNames, registers });
-    this.#closes = new Counter({ name: 'earshot_closes_total', help: 'Connections closed by the gateway', labelNames, registers });
+    this.#closes = new Counter({
+      name: 'earshot_closes_total',
+      help: 'Connections closed by the gateway',
+      labelNames,
+      registers,
+    });
   }
 
   gauge(name: string, help: string, read: () => number): void {

@@ -1,4 +1,13 @@
-import { acceptData, acceptText, type ChannelSettings, cleanText, foldName, type Rate, Refusal, type Settings } from '@earshot/protocol';
+import {
+  acceptData,
+  acceptText,
+  type ChannelSettings,
+  cleanText,
+  foldName,
+  type Rate,
+  Refusal,
+  type Settings,
+} from '@earshot/protocol';
 import { EVERY_CHANNEL, inForce, type Sanction } from '@earshot/store';
 import { rateLimited } from './allowance.ts';
 import type { Hook } from './hook.ts';
@@ -71,27 +80,50 @@ export class Policy {
   #brakes(player: Player, { channel, text }: Draft, rules: Rules | undefined): Brake[] {
     let brakes = channel === 'world' ? this.#worldBrakes : this.#sayBrakes;
     if (rules?.slowMode) {
-      brakes = [...brakes, [`slow:${channel}`, { burst: 1, perSecond: 1 / rules.slowMode }, `${channel} is in slow mode`]];
+      brakes = [
+        ...brakes,
+        [`slow:${channel}`, { burst: 1, perSecond: 1 / rules.slowMode }, `${channel} is in slow mode`],
+      ];
     }
     const { repeats } = this.#limits;
     if (repeats > 0) {
       // There is a bucket for each text, so the full ones are dropped as it goes.
       player.allowance.debts(Date.now());
       const bucket = `repeat:${markOf(foldName(text).replace(/[\s\p{P}\p{Default_Ignorable_Code_Point}]/gu, '') || text)}`;
-      brakes = [...brakes, [bucket, { burst: repeats, perSecond: 1 / REPEAT_WINDOW_SECONDS }, 'you have just said that']];
+      brakes = [
+        ...brakes,
+        [bucket, { burst: repeats, perSecond: 1 / REPEAT_WINDOW_SECONDS }, 'you have just said that'],
+      ];
     }
     return brakes;
   }
 
-  async #consult(hook: Hook, player: Player, draft: Draft, approved: Approved, rules: Rules | undefined): Promise<Approved> {
+  async #consult(
+    hook: Hook,
+    player: Player,
+    draft: Draft,
+    approved: Approved,
+    rules: Rules | undefined,
+  ): Promise<Approved> {
     const { channel, data, to } = draft;
-    const question = { from: player.id, name: player.name, channel, text: approved.text, data, to, scene: player.spot?.line.scene };
+    const question = {
+      from: player.id,
+      name: player.name,
+      channel,
+      text: approved.text,
+      data,
+      to,
+      scene: player.spot?.line.scene,
+    };
     const answer = await hook(question).catch((error) => {
       this.refund(player, draft, rules);
       throw error;
     });
-    if (answer.action === 'refuse') throw new Refusal('rejected', cleanText(answer.reason?.slice(0, 200) ?? '') || 'the message was refused');
-    return answer.action === 'rewrite' ? { ...approved, text: acceptText(answer.text, this.#limits.textLength) } : approved;
+    if (answer.action === 'refuse')
+      throw new Refusal('rejected', cleanText(answer.reason?.slice(0, 200) ?? '') || 'the message was refused');
+    return answer.action === 'rewrite'
+      ? { ...approved, text: acceptText(answer.text, this.#limits.textLength) }
+      : approved;
   }
 }
 
@@ -104,5 +136,9 @@ export function muteOn({ mutes }: Player, channel: string, now: number): Sanctio
 }
 
 export function muted({ until }: Sanction): Refusal {
-  return new Refusal('muted', until === null ? 'you are muted' : `you are muted until ${new Date(until).toISOString()}`, { until });
+  return new Refusal(
+    'muted',
+    until === null ? 'you are muted' : `you are muted until ${new Date(until).toISOString()}`,
+    { until },
+  );
 }

@@ -69,7 +69,8 @@ export class Reader<Kind extends Feed = Feed> {
     const target = feed.cursor;
     const meanwhile: Batch[] = [];
     this.#meanwhile = meanwhile;
-    const run = cursor === target ? undefined : await feed.parts.store.logs.read(feed.log, feed.keeping, cursor, target);
+    const run =
+      cursor === target ? undefined : await feed.parts.store.logs.read(feed.log, feed.keeping, cursor, target);
     this.#meanwhile = undefined;
     if (this.state !== 'replaying') return cursor;
     if (run) {

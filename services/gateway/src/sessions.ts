@@ -63,7 +63,7 @@ export class Sessions {
     return this.#players;
   }
 
-  async hello(connection: Connection, { token, resume = {} }: OpOf<'hello'>): Promise<void> {
+  async hello(connection: Connection, { token, resume = {}, ref }: OpOf<'hello'>): Promise<void> {
     try {
       const player = new Player(connection, await this.#parts.verifyToken(token));
       connection.player = player;
@@ -71,8 +71,11 @@ export class Sessions {
     } catch (error) {
       if (!(error instanceof Refusal)) this.#parts.logger.error({ err: error }, 'a sign-in failed');
       const { code, message } = error instanceof Refusal ? error : new Refusal('unavailable', 'the gateway failed');
-      connection.outbox.send({ type: 'error', code, message });
-      connection.close(error instanceof Dismissal ? error.closeCode : CloseCode.unavailable, message.replace(/[^ -~]/g, '?').slice(0, 120));
+      connection.outbox.send({ type: 'error', ref, code, message });
+      connection.close(
+        error instanceof Dismissal ? error.closeCode : CloseCode.unavailable,
+        message.replace(/[^ -~]/g, '?').slice(0, 120),
+      );
     }
   }
 
@@ -82,7 +85,8 @@ export class Sessions {
     const denial = denialOf(player, record);
     if (denial) return player.connection.close(...DENIALS[denial]);
     // Redis lost the presence, or another gateway took this one for dead.
-    const current = record.generation === player.generation && record.gateway ? { record, blocks } : await this.#claim(player);
+    const current =
+      record.generation === player.generation && record.gateway ? { record, blocks } : await this.#claim(player);
     if (typeof current === 'string') return player.connection.close(...DENIALS[current]);
     if (current.record !== record) this.#announce(player, current.record);
     copyRecord(player, current);
@@ -91,9 +95,18 @@ export class Sessions {
 
   confirm(player: Player, cursor: string): void {
     const mailbox = player.mailbox.feed as Mailbox;
-    if (!(/^\d{1,15}-\d{1,15}$/.test(cursor) && compareCursors(cursor, mailbox.delivered) > 0 && compareCursors(cursor, mailbox.cursor) <= 0)) return;
+    if (
+      !(
+        /^\d{1,15}-\d{1,15}$/.test(cursor) &&
+        compareCursors(cursor, mailbox.delivered) > 0 &&
+        compareCursors(cursor, mailbox.cursor) <= 0
+      )
+    )
+      return;
     mailbox.delivered = cursor;
-    this.#parts.store.players.markDelivered(player.id, cursor).catch(unexpected(this.#parts.logger, 'could not mark whispers as read'));
+    this.#parts.store.players
+      .markDelivered(player.id, cursor)
+      .catch(unexpected(this.#parts.logger, 'could not mark whispers as read'));
   }
 
   end(player: Player): void {
@@ -120,7 +133,10 @@ export class Sessions {
     copyRecord(player, { record, blocks });
     mailbox.delivered = record.delivered;
 
-    const names = [...(player.isServer ? [] : ['world']), ...[...record.channels.keys()].filter((name) => memberships.hasType(name))];
+    const names = [
+      ...(player.isServer ? [] : ['world']),
+      ...[...record.channels.keys()].filter((name) => memberships.hasType(name)),
+    ];
     const heads = await Promise.all(names.map((channel) => memberships.enrol(player, channel)));
     const channels: Record<string, string> = {};
     for (const { feed } of player.readers) {
@@ -130,7 +146,13 @@ export class Sessions {
     const denial = denialOf(player, record);
     if (denial) throw new Dismissal(...DENIALS[denial]);
 
-    player.outbox.send({ type: 'welcome', player: player.id, name: player.name, channels, expiresAt: player.expiresAt });
+    player.outbox.send({
+      type: 'welcome',
+      player: player.id,
+      name: player.name,
+      channels,
+      expiresAt: player.expiresAt,
+    });
     player.welcomed = true;
     for (const reader of player.readers) reader.start(channels[reader.feed.log.channel]!);
     if (resume.whisper) this.confirm(player, resume.whisper);
@@ -144,7 +166,14 @@ export class Sessions {
     const { store } = this.#parts;
     const { id, name, issuedAt, generation } = player;
     player.claimed = true;
-    const claim = await store.presence.claim({ player: id, name, issuedAt, generation, gateway: store.ids.boot, listed: !player.isServer });
+    const claim = await store.presence.claim({
+      player: id,
+      name,
+      issuedAt,
+      generation,
+      gateway: store.ids.boot,
+      listed: !player.isServer,
+    });
     if (typeof claim === 'string') return claim;
     if (generation === undefined) this.#players.set(id, player);
     player.generation = claim.record.generation;
@@ -153,23 +182,29 @@ export class Sessions {
 
   async #act(player: Player, record: PlayerRecord): Promise<void> {
     const known = player.invitations;
-    const open = [...record.invitations].filter(([, { from, expiresAt }]) => expiresAt > Date.now() && player.hears(from, false));
+    const open = [...record.invitations].filter(
+      ([, { from, expiresAt }]) => expiresAt > Date.now() && player.hears(from, false),
+    );
     player.invitations = open.length > 0 ? new Map(open) : undefined;
     for (const [channel, invitation] of open) {
-      if (known?.get(channel)?.expiresAt !== invitation.expiresAt) player.outbox.send({ type: 'invite', channel, ...invitation });
+      if (known?.get(channel)?.expiresAt !== invitation.expiresAt)
+        player.outbox.send({ type: 'invite', channel, ...invitation });
     }
     await this.#parts.memberships.followAll(player, record.channels);
     for (const listener of this.#parts.listeners) if (player.welcomed) await listener.recordRead?.(player, record);
   }
 
   #announce(player: Player, record: PlayerRecord): void {
-    this.#parts.store.presence.announce(player.id, record, 'online').catch(unexpected(this.#parts.logger, 'could not announce a player'));
+    this.#parts.store.presence
+      .announce(player.id, record, 'online')
+      .catch(unexpected(this.#parts.logger, 'could not announce a player'));
   }
 
   async #refresh(player: Player, token: string): Promise<void> {
     const claims = await this.#parts.verifyToken(token);
     const fresh = new Player(player.connection, claims);
-    if (fresh.id !== player.id || fresh.isServer !== player.isServer) throw new Refusal('forbidden', 'the token is for another player or role');
+    if (fresh.id !== player.id || fresh.isServer !== player.isServer)
+      throw new Refusal('forbidden', 'the token is for another player or role');
     if (fresh.issuedAt < player.revokedAt) throw new Refusal('forbidden', 'the token was revoked');
     if (fresh.name !== player.name) {
       fresh.generation = player.generation;
@@ -187,7 +222,8 @@ export class Sessions {
     try {
       await Promise.all([
         alone && store.presence.strikeOff(id, store.ids.boot),
-        (alone || generation !== undefined) && store.presence.release(id, store.ids.boot, generation, player.allowance.debts(Date.now())),
+        (alone || generation !== undefined) &&
+          store.presence.release(id, store.ids.boot, generation, player.allowance.debts(Date.now())),
       ]);
       this.#departed.delete(player);
     } catch (error) {
@@ -212,6 +248,7 @@ function copyRecord(player: Player, { record, blocks }: Pick<Claim, 'record' | '
 
 /** Whether the player's record changed within the time allowed for a handover. */
 async function changeOf(mailbox: Mailbox, rev: number): Promise<boolean> {
-  for (let waited = 0; waited < HANDOVER_MS && mailbox.rev <= rev; waited += HANDOVER_STEP_MS) await sleep(HANDOVER_STEP_MS);
+  for (let waited = 0; waited < HANDOVER_MS && mailbox.rev <= rev; waited += HANDOVER_STEP_MS)
+    await sleep(HANDOVER_STEP_MS);
   return mailbox.rev > rev;
 }

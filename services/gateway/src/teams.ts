@@ -6,7 +6,7 @@ import { ChannelFeed } from './channel-feed.ts';
 import type { Handlers, OpOf } from './dispatch.ts';
 import type { Memberships } from './memberships.ts';
 import type { Player } from './player.ts';
-import { muteOn, muted } from './policy.ts';
+import { muted, muteOn } from './policy.ts';
 
 const INVITATION_MS = 300_000;
 
@@ -49,7 +49,11 @@ export class Teams {
     if (settings.maxMembers > 0 && memberCount >= settings.maxMembers) throw new Refusal('full', `${channel} is full`);
     this.#memberships.chargeSocial(player);
     if (mute) return;
-    await this.#store.players.invite(invitee, channel, { from: player.id, name: player.name, expiresAt: Date.now() + INVITATION_MS });
+    await this.#store.players.invite(invitee, channel, {
+      from: player.id,
+      name: player.name,
+      expiresAt: Date.now() + INVITATION_MS,
+    });
   }
 
   async #accept(player: Player, channel: string): Promise<OpResult<'accept'>> {

@@ -2,7 +2,19 @@ import { createPublicKey, type KeyObject, subtle } from 'node:crypto';
 import { Claims, CloseCode, checker, Refusal, type Settings } from '@earshot/protocol';
 import { type CryptoKey, createRemoteJWKSet, errors, type JWTVerifyGetKey, jwtVerify } from 'jose';
 
-const PUBLIC_KEY_ALGORITHMS = ['RS256', 'RS384', 'RS512', 'PS256', 'PS384', 'PS512', 'ES256', 'ES384', 'ES512', 'EdDSA', 'Ed25519'];
+const PUBLIC_KEY_ALGORITHMS = [
+  'RS256',
+  'RS384',
+  'RS512',
+  'PS256',
+  'PS384',
+  'PS512',
+  'ES256',
+  'ES384',
+  'ES512',
+  'EdDSA',
+  'Ed25519',
+];
 const checkClaims = checker(Claims);
 
 /** A refusal that, at `hello`, also ends the connection. */
@@ -18,12 +30,19 @@ export class Dismissal extends Refusal {
 export type VerifyToken = (token: string) => Promise<Claims>;
 
 /** The secret verifies HS256 alone and public keys never do, so a token cannot choose to be checked the wrong way. */
-export async function tokenVerifier({ secret, publicKey, jwksUrl, issuer, audience }: Settings['tokens']): Promise<VerifyToken> {
+export async function tokenVerifier({
+  secret,
+  publicKey,
+  jwksUrl,
+  issuer,
+  audience,
+}: Settings['tokens']): Promise<VerifyToken> {
   const hmacKey = secret ? await importSecret(secret) : undefined;
   const fixedKey = publicKey ? importPublicKey(publicKey) : undefined;
   const keySet = jwksUrl ? fetchedKeys(jwksUrl) : undefined;
   const algorithms = [...(hmacKey ? ['HS256'] : []), ...(fixedKey || keySet ? PUBLIC_KEY_ALGORITHMS : [])];
-  if (algorithms.length === 0) throw new Refusal('bad_request', 'set tokens.secret, tokens.publicKey or tokens.jwksUrl');
+  if (algorithms.length === 0)
+    throw new Refusal('bad_request', 'set tokens.secret, tokens.publicKey or tokens.jwksUrl');
 
   const keyFor: JWTVerifyGetKey = (header, token) => {
     if (header.alg === 'HS256') return hmacKey!;

@@ -75,9 +75,11 @@ export class Areas {
 
   #subscribe(area: Area): Promise<void> {
     if (this.#areas.get(area.topic) !== area) return Promise.resolve();
-    const pending = this.#store.bus.subscribe(area.topic, (payload) => this.#receive(area, payload)).then(() => {
-      area.pending = undefined;
-    });
+    const pending = this.#store.bus
+      .subscribe(area.topic, (payload) => this.#receive(area, payload))
+      .then(() => {
+        area.pending = undefined;
+      });
     // The bus subscribes by itself when Redis returns; the failure matters only to whoever waits.
     pending.catch(() => {});
     area.pending = pending;

@@ -37,7 +37,10 @@ export class Geometry {
   range(name: string): Range {
     const range = this.#ranges.get(name);
     if (range) return range;
-    throw new Refusal('bad_request', `there is no range ${quote(name)} here; there is ${[...this.#ranges.keys()].slice(0, 20).join(', ')}`);
+    throw new Refusal(
+      'bad_request',
+      `there is no range ${quote(name)} here; there is ${[...this.#ranges.keys()].slice(0, 20).join(', ')}`,
+    );
   }
 
   point(pos: Pos): Point {

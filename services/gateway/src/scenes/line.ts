@@ -63,7 +63,10 @@ export class Line {
     const held = spot.areas;
     const [first, last] = [held[0]!, held.at(-1)!];
     const same =
-      first.ax === geometry.firstArea(cx) && first.ay === geometry.firstArea(cy) && last.ax === geometry.lastArea(cx) && last.ay === geometry.lastArea(cy);
+      first.ax === geometry.firstArea(cx) &&
+      first.ay === geometry.firstArea(cy) &&
+      last.ax === geometry.lastArea(cx) &&
+      last.ay === geometry.lastArea(cy);
     if (!same) {
       spot.areas = holdAreas(this.#parts.areas, this, cx, cy);
       for (const area of held) this.#parts.areas.release(area);
@@ -92,7 +95,9 @@ export class Line {
   };
 
   #within({ x, y, z, radius, height }: Sound): number {
-    return this.geometry.settings.shape === 'sphere' ? this.#index.sphere(x, y, z, radius) : this.#index.cylinder(x, y, z, radius, height);
+    return this.geometry.settings.shape === 'sphere'
+      ? this.#index.sphere(x, y, z, radius)
+      : this.#index.cylinder(x, y, z, radius, height);
   }
 
   #inCell(cx: number, cy: number): number {
@@ -132,9 +137,16 @@ export class Line {
 }
 
 /** Holds every area from which something could be heard in a cell, or a short walk from it. */
-export function holdAreas(areas: Areas, { scene, number, geometry }: Pick<Line, 'scene' | 'number' | 'geometry'>, cx: number, cy: number): Area[] {
+export function holdAreas(
+  areas: Areas,
+  { scene, number, geometry }: Pick<Line, 'scene' | 'number' | 'geometry'>,
+  cx: number,
+  cy: number,
+): Area[] {
   const [left, bottom] = [geometry.firstArea(cx), geometry.firstArea(cy)];
   const width = geometry.lastArea(cx) - left + 1;
   const length = width * (geometry.lastArea(cy) - bottom + 1);
-  return Array.from({ length }, (_, i) => areas.hold({ scene, line: number, ax: left + (i % width), ay: bottom + Math.floor(i / width) }));
+  return Array.from({ length }, (_, i) =>
+    areas.hold({ scene, line: number, ax: left + (i % width), ay: bottom + Math.floor(i / width) }),
+  );
 }

@@ -67,7 +67,8 @@ export class Scenes implements PlayerListener {
 
   /** Subscribes first and moves the player second, so that a failure leaves them where they were. */
   async #enter(player: Player, { scene, pos, line: number = 1 }: OpOf<'enter'>): Promise<Place> {
-    if (!grantsScene(player.grants, scene)) throw new Refusal('forbidden', `your token does not grant the scene ${quote(scene)}`);
+    if (!grantsScene(player.grants, scene))
+      throw new Refusal('forbidden', `your token does not grant the scene ${quote(scene)}`);
     const geometry = this.#geometries.get(sceneName(scene));
     if (!geometry) throw new Refusal('not_found', `there is no scene ${quote(sceneName(scene))}`);
     const point = geometry.point(pos);
