@@ -1,23 +1,12 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Redis } from 'ioredis';
 import type { Logger } from 'pino';
+import { batches, heldBy, type Topic } from './bus-topics.ts';
 import type { Link } from './link.ts';
 import { Deadlines } from './link-deadlines.ts';
 import { away } from './link-errors.ts';
 import { slotOf } from './link-slots.ts';
 
-interface Topic {
-  readonly name: string;
-  /** 0 outside a Cluster. */
-  readonly slot: number;
-  readonly listener: (payload: Buffer) => void;
-  /** The connection on which it was asked for. */
-  subscriber: Redis | undefined;
-  confirmed: boolean;
-  onConfirmed: (() => void) | undefined;
-}
-
-const BATCH = 500;
 const REPAIR_MS = 50;
 const OPEN_POLLS = 100;
 /** Stands for the one primary that there is outside a Cluster. */
@@ -260,26 +249,4 @@ export class Bus {
       this.lose(topic);
     }
   }
-}
-
-/** ioredis says that some slot has moved but not which; its own record of subscriptions does. */
-function heldBy(subscriber: Redis): Set<string> {
-  const record = subscriber.condition?.subscriber;
-  return new Set(record ? record.channels('ssubscribe').map(String) : []);
-}
-
-/** One command may name only topics of one slot. */
-function batches(topics: Topic[]): Topic[][] {
-  const all: Topic[][] = [];
-  const filling = new Map<number, Topic[]>();
-  for (const topic of topics) {
-    let batch = filling.get(topic.slot);
-    if (!batch || batch.length === BATCH || batch[0]!.subscriber !== topic.subscriber) {
-      batch = [];
-      filling.set(topic.slot, batch);
-      all.push(batch);
-    }
-    batch.push(topic);
-  }
-  return all;
 }

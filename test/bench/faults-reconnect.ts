@@ -1,0 +1,53 @@
+// Kills a gateway under its players, and times their return to another: npx tsx test/bench/faults-reconnect.ts
+// A player is back when it is signed in, stands where it stood, and has the message that was said meanwhile.
+import type { Player } from '@earshot/client';
+import { seeded } from '../faults/fault-run.ts';
+import { Fleet } from '../faults/fleet.ts';
+import { startRedis } from '../support/redis.ts';
+import { until } from '../support/redis-process.ts';
+import { conclude, numberFlags } from './faults-options.ts';
+
+const GOAL_MS = 5000;
+const SIDE = 2000;
+const options = numberFlags({ players: 5000 });
+
+const redis = await startRedis({ persistent: true });
+const fleet = await Fleet.create({ redis: { url: redis.url } });
+try {
+  const [doomed, survivor] = await fleet.addGateways(2);
+  const speaker = fleet.player('speaker', { url: survivor!.url });
+  const random = seeded('reconnect');
+  const players: Player[] = [];
+  while (players.length < options.players) {
+    const wave = Array.from({ length: Math.min(200, options.players - players.length) }, (_, i) =>
+      fleet.player(`p${players.length + i}`, { url: [doomed!.url, survivor!.url] }),
+    );
+    await Promise.all(wave.map((player) => player.enter('default', [random() * SIDE, random() * SIDE])));
+    players.push(...wave);
+  }
+
+  const times: number[] = [];
+  let failedDials = 0;
+  const cpuBefore = { gateway: await survivor!.cpuSeconds(), clients: process.cpuUsage() };
+  const killedAt = performance.now();
+  for (const player of players) {
+    player.on('status', (status) => status === 'reconnecting' && failedDials++);
+    player.on('message', () => player.locate().then(() => times.push(performance.now() - killedAt)));
+  }
+  await doomed!.stop();
+  await speaker.say('world', 'said meanwhile');
+  await until(() => times.length === players.length, 'everyone to be back', 60);
+
+  const clients = process.cpuUsage(cpuBefore.clients);
+  const report = {
+    ...options,
+    medianMs: Math.round(times[times.length >> 1]!),
+    lastMs: Math.round(times.at(-1)!),
+    failedDials: failedDials - players.length,
+    gatewayCpuMs: Math.round(((await survivor!.cpuSeconds()) - cpuBefore.gateway) * 1000),
+    clientsCpuMs: Math.round((clients.user + clients.system) / 1000),
+  };
+  conclude(report, report.lastMs <= GOAL_MS);
+} finally {
+  await Promise.all([fleet.stop(), redis.stop()]);
+}

@@ -1,0 +1,203 @@
+import { createHash } from 'node:crypto';
+import { setTimeout as sleep } from 'node:timers/promises';
+import type { EarshotError, Player } from '@earshot/client';
+import { startProxy, type TestProxy } from '../support/proxy.ts';
+import { startRedis, type TestRedis } from '../support/redis.ts';
+import { until } from '../support/redis-process.ts';
+import { Fleet } from './fleet.ts';
+import { Ledger, type Verdict } from './ledger.ts';
+import type { Service } from './service.ts';
+
+export interface FaultRunOptions {
+  seed: number;
+  /** The run goes on until it has had both. */
+  faults: number;
+  messages: number;
+  /** How many messages each log keeps. A short log makes players who were away miss some, and so get `gap`. */
+  history: number;
+  onProgress?(faults: number, acknowledged: number): void;
+}
+
+export interface FaultRunReport extends Verdict {
+  seconds: number;
+  faults: Record<string, number>;
+  reconnects: number;
+  /** Messages that the SDK gave up on, by error code. */
+  failed: Record<string, number>;
+}
+
+/** What a fault can strike: a gateway, the way from it to Redis, the way from players to it, and Redis. */
+interface Target {
+  gateway: Service;
+  link: TestProxy;
+  door: TestProxy;
+  redis: TestRedis;
+}
+
+interface Fault {
+  strike(target: Target): unknown;
+  mend?(target: Target): unknown;
+}
+
+const healLink = ({ link }: Target): void => link.heal();
+const FAULTS: Record<string, Fault> = {
+  'gateway killed': { strike: ({ gateway }) => gateway.stop(), mend: ({ gateway }) => revive(gateway) },
+  'gateway stopped': { strike: ({ gateway }) => gateway.stop('SIGTERM'), mend: ({ gateway }) => revive(gateway) },
+  'gateway paused': { strike: ({ gateway }) => gateway.pause(), mend: ({ gateway }) => gateway.resume() },
+  'Redis killed': { strike: ({ redis }) => redis.kill(), mend: ({ redis }) => redis.restart() },
+  'Redis paused': { strike: ({ redis }) => redis.pause(), mend: ({ redis }) => redis.resume() },
+  'link to Redis cut': { strike: ({ link }) => link.cut() },
+  'subscriptions discarded': { strike: ({ link }) => link.discard('subscribers'), mend: healLink },
+  'replies discarded': { strike: ({ link }) => link.discard('commands', 'replies'), mend: healLink },
+  'links to players cut': { strike: ({ door }) => door.cut() },
+  'events to players discarded': { strike: ({ door }) => door.discard('all', 'replies'), mend: ({ door }) => door.heal() },
+};
+
+const GATEWAYS = 3;
+const TEAMS = 6;
+const TEAM_SIZE = 5;
+const FAULT_EVERY_MS = 1500;
+/** Most faults end before they are noticed, which is the harder case. A few outlast every time-out and lease. */
+const DURATIONS_MS = [100, 300, 300, 1000, 1000, 1000, 2500, 4500, 4500, 11_000];
+
+/** Numbers in [0, 1) that depend only on the seed. */
+export function seeded(seed: string): () => number {
+  let drawn = 0;
+  return () => createHash('md5').update(`${seed} ${drawn++}`).digest().readUInt32LE() / 2 ** 32;
+}
+
+const pick = <T>(items: readonly T[], random: () => number): T => items[Math.floor(random() * items.length)]!;
+
+/**
+ * SDK clients talk on `world`, on teams and in whispers through three gateways, while faults strike and overlap.
+ * The seed fixes the faults' order, targets and lengths; how they fall among the messages is up to the machine.
+ */
+export async function runFaults(options: FaultRunOptions): Promise<FaultRunReport> {
+  const redis = await startRedis({ persistent: true });
+  const log = { history: options.history };
+  const fleet = await Fleet.create({
+    redis: { url: redis.url },
+    channels: { world: log, whisper: log, room: log },
+    delivery: { drainSeconds: 0.5 },
+  });
+  const targets: Target[] = [];
+  try {
+    for (const [i, gateway] of (await fleet.addGateways(GATEWAYS, { proxied: true })).entries()) {
+      targets.push({ gateway, link: fleet.links[i]!, door: await startProxy(gateway.port), redis });
+    }
+    return await new Run(options, fleet, targets).play();
+  } finally {
+    await Promise.all([fleet.stop(), redis.stop(), ...targets.map(({ door }) => door.stop())]);
+  }
+}
+
+class Run {
+  private readonly options: FaultRunOptions;
+  private readonly fleet: Fleet;
+  private readonly targets: Target[];
+  private readonly ledger = new Ledger();
+  private readonly ids = Array.from({ length: TEAMS * TEAM_SIZE }, (_, i) => `p${i}`);
+  private readonly tally = { faults: {}, failed: {}, reconnects: 0 } as Omit<FaultRunReport, keyof Verdict | 'seconds'>;
+  private talking = true;
+
+  constructor(options: FaultRunOptions, fleet: Fleet, targets: Target[]) {
+    this.options = options;
+    this.fleet = fleet;
+    this.targets = targets;
+  }
+
+  async play(): Promise<FaultRunReport> {
+    const started = Date.now();
+    const players = await Promise.all(this.ids.map((_, index) => this.join(index)));
+    const talk = Promise.all(players.flatMap((player, index) => this.talk(player, index)));
+    await this.strike().finally(() => {
+      this.talking = false;
+    });
+    await talk;
+    const fallen = this.targets.find(({ gateway }) => !gateway.running);
+    if (fallen) throw new Error(`A gateway ended by itself:\n${fallen.gateway.output}`);
+    // What has not arrived by then is in the verdict.
+    const complete = (): Promise<boolean> => sleep(250).then(() => this.ledger.verdict().lostUnannounced === 0);
+    await until(complete, 'the last deliveries').catch(() => {});
+    return { seconds: Math.round((Date.now() - started) / 1000), ...this.tally, ...this.ledger.verdict() };
+  }
+
+  private async join(index: number): Promise<Player> {
+    const id = this.ids[index]!;
+    const url = this.targets.map((_, i) => `ws://127.0.0.1:${this.targets[(index + i) % GATEWAYS]!.door.port}`);
+    const player = this.fleet.player(id, { url, silenceMs: 4000, timeoutMs: 200_000 });
+    await player.join(`room:${index % TEAMS}`);
+    for (const [channel, cursor] of player.channels) this.ledger.listen(id, channel, cursor);
+    player.on('message', ({ channel, text, cursor }) => this.ledger.hear(id, channel, Number(text), cursor!));
+    player.on('gap', ({ channel, cursor }) => this.ledger.gap(id, channel, cursor));
+    player.on('status', (status, reason) => {
+      if (status === 'connected') this.tally.reconnects++;
+      if (status === 'closed' && reason) count(this.tally.failed, `session ended with ${reason.closeCode}`);
+    });
+    return player;
+  }
+
+  /** Three conversations at once, each waiting for its acknowledgement. */
+  private talk(player: Player, index: number): Promise<void>[] {
+    const { ids, options } = this;
+    const others = ids.filter((id) => id !== player.id);
+    const team = ids.filter((_, other) => other % TEAMS === index % TEAMS);
+    // Paced so that the messages last about as long as the faults, given that the faults stop some of the talk.
+    const perSecond = (1.6 * options.messages) / ((options.faults * FAULT_EVERY_MS) / 1000) / ids.length;
+    const converse = async (channel: string, share: number): Promise<void> => {
+      const random = seeded(`${options.seed} ${index} ${channel}`);
+      while (this.talking && player.status !== 'closed') {
+        const pause = sleep((random() * 2000) / (perSecond * share));
+        const members = channel === 'world' ? ids : channel === 'whisper' ? [pick(others, random)] : team;
+        const message = this.ledger.say(player.id, channel, members);
+        const text = String(message);
+        await (channel === 'whisper' ? player.whisper(members[0]!, text) : player.say(channel, text)).then(
+          (result) => this.ledger.acknowledge(message, 'cursor' in result ? result.cursor : undefined),
+          (error: EarshotError) => count(this.tally.failed, error.code),
+        );
+        await pause;
+      }
+    };
+    return [converse('world', 0.2), converse(`room:${index % TEAMS}`, 0.5), converse('whisper', 0.3)];
+  }
+
+  private async strike(): Promise<void> {
+    const { seed, faults, messages, onProgress } = this.options;
+    const random = seeded(`${seed} faults`);
+    /** One part has one fault at a time; faults of different parts overlap. */
+    const busy = new Map<unknown, Promise<void>>();
+    const deadline = Date.now() + 60_000 + 10 * faults * FAULT_EVERY_MS;
+    let deck: string[] = [];
+    for (let struck = 0; struck < faults || this.ledger.acknowledged < messages; struck++) {
+      if (Date.now() > deadline) throw new Error(`Only ${this.ledger.acknowledged} messages were acknowledged in time`);
+      await sleep(random() * 2 * FAULT_EVERY_MS);
+      // Drawn as from a deck of cards, so that a short run has every kind too.
+      if (deck.length === 0) deck = Object.keys(FAULTS);
+      const name = deck.splice(Math.floor(random() * deck.length), 1)[0]!;
+      const [target, duration] = [pick(this.targets, random), pick(DURATIONS_MS, random)];
+      const part = name.startsWith('Redis') ? target.redis : target;
+      await busy.get(part);
+      const { strike, mend } = FAULTS[name]!;
+      const fault = async (): Promise<void> => {
+        if (!target.gateway.running && part === target) throw new Error(`A gateway ended:\n${target.gateway.output}`);
+        await strike(target);
+        if (mend) await sleep(duration).then(() => mend(target));
+      };
+      busy.set(part, fault());
+      // Awaited before the part's next fault, or at the end.
+      busy.get(part)!.catch(() => {});
+      count(this.tally.faults, name);
+      onProgress?.(struck + 1, this.ledger.acknowledged);
+    }
+    await Promise.all(busy.values());
+  }
+}
+
+/** A gateway refuses to start while Redis is away, so a supervisor starts it again. */
+async function revive(gateway: Service, tries = 5): Promise<void> {
+  await gateway.start().catch((error) => (tries > 1 ? revive(gateway, tries - 1) : Promise.reject(error)));
+}
+
+function count(counts: Record<string, number>, key: string): void {
+  counts[key] = (counts[key] ?? 0) + 1;
+}

@@ -1,0 +1,92 @@
+import { randomBytes } from 'node:crypto';
+import { mkdtemp, rm, writeFile } from 'node:fs/promises';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { connect, type Player, type PlayerOptions } from '@earshot/client';
+import { resolveSettings, type Settings } from '@earshot/protocol';
+import { mintToken } from '../../packages/cli/src/mint.ts';
+import { startProxy, type TestProxy } from '../support/proxy.ts';
+import { freePort } from '../support/redis-process.ts';
+import { Service } from './service.ts';
+
+const OPEN = { burst: 1e9, perSecond: 1e9 };
+/** Every client of a run comes from one address, and some speak far faster than people do. */
+export const NO_LIMITS = { say: OPEN, world: OPEN, social: OPEN, ops: OPEN, connect: OPEN };
+
+/** Gateways and an admin as real processes on one Redis. They never outlive this process. */
+export class Fleet {
+  readonly settings: Settings;
+  readonly gateways: Service[] = [];
+  /** For a gateway that reaches Redis through a proxy of its own, at the gateway's index. */
+  readonly links: TestProxy[] = [];
+  private readonly folder: string;
+  private readonly players = new Set<Player>();
+  private admin: Service | undefined;
+
+  /** `given` is a configuration file's content. Secrets are made up, and rate limits are lifted. */
+  static async create(given: { redis: Partial<Settings['redis']> } & Record<string, unknown>): Promise<Fleet> {
+    const secret = (): string => randomBytes(24).toString('hex');
+    const file = { tokens: { secret: secret() }, adminKey: secret(), limits: NO_LIMITS, ...given };
+    const folder = await mkdtemp(join(tmpdir(), 'earshot-fleet-'));
+    await writeFile(join(folder, 'earshot.json'), JSON.stringify(file));
+    return new Fleet(resolveSettings(file), folder);
+  }
+
+  private constructor(settings: Settings, folder: string) {
+    this.settings = settings;
+    this.folder = folder;
+  }
+
+  async addGateways(count: number, { proxied = false } = {}): Promise<Service[]> {
+    const added: Service[] = [];
+    while (added.length < count) {
+      const link = proxied ? await startProxy(Number(new URL(this.settings.redis.url!).port)) : undefined;
+      if (link) this.links[this.gateways.length] = link;
+      added.push(await this.service('gateway', link ? ['--redis-url', link.url] : []));
+      this.gateways.push(added.at(-1)!);
+    }
+    await Promise.all(added.map((gateway) => gateway.start()));
+    return added;
+  }
+
+  async addAdmin(): Promise<Service> {
+    this.admin = await this.service('admin', []);
+    await this.admin.start();
+    return this.admin;
+  }
+
+  /** Calls the admin, and fails on any status but success. */
+  async rest<T>(method: string, path: string, body?: object): Promise<T> {
+    const response = await fetch(`http://127.0.0.1:${this.admin!.port}/v1${path}`, {
+      method,
+      headers: { authorization: `Bearer ${this.settings.adminKey}`, ...(body && { 'content-type': 'application/json' }) },
+      body: body && JSON.stringify(body),
+    });
+    const text = await response.text();
+    if (!response.ok) throw new Error(`${method} ${path} gave ${response.status} ${text}`);
+    return text && JSON.parse(text);
+  }
+
+  token(player: string): Promise<string> {
+    return mintToken(this.settings.tokens, { sub: player, scenes: ['*'] }, 86_400);
+  }
+
+  /** An SDK client, which is closed with the fleet. */
+  player(id: string, options: Omit<PlayerOptions, 'token'>): Player {
+    const player = connect({ ...options, token: () => this.token(id) });
+    this.players.add(player);
+    player.on('status', (status) => status === 'closed' && this.players.delete(player));
+    return player;
+  }
+
+  async stop(): Promise<void> {
+    for (const player of this.players) player.close();
+    await Promise.all([...this.gateways, this.admin].map((service) => service?.stop()));
+    await Promise.all(this.links.map((link) => link.stop()));
+    await rm(this.folder, { recursive: true, force: true });
+  }
+
+  private async service(role: 'gateway' | 'admin', flags: string[]): Promise<Service> {
+    return new Service(role, await freePort(), ['--config', join(this.folder, 'earshot.json'), ...flags]);
+  }
+}
