@@ -1,9 +1,7 @@
-// Compares the six strategies. After `npm run build`:  npx tsx test/bench/aoi.ts [--scenes slow,city] [--chart FILE]
+// Compares the six strategies. After `npm run build`:  npx tsx test/bench/aoi.ts [--scenes slow,city] [--strategies grid,scan]
 import { execFileSync } from 'node:child_process';
-import { writeFileSync } from 'node:fs';
 import { parseArgs } from 'node:util';
 import { createAoi, STRATEGIES, type StrategyName } from 'earshot/aoi';
-import { drawChart, type Panel } from './aoi/chart.ts';
 import { median, SCENES, type Scene, twoDigits, VIEW, Walkers } from './aoi/world.ts';
 
 const SIZES = [50, 1000, 10_000, 100_000];
@@ -13,7 +11,7 @@ const MOST_FOR_EVERYONE = 1000;
 const { values } = parseArgs({
   options: {
     scenes: { type: 'string', default: Object.keys(SCENES).join() },
-    chart: { type: 'string' },
+    strategies: { type: 'string', default: STRATEGIES.join() },
     // A size is left out when the growth so far predicts a tick of more milliseconds than this.
     patience: { type: 'string', default: '1000' },
     only: { type: 'string' },
@@ -41,22 +39,21 @@ function timeApart(strategy: StrategyName, scene: string): (number | null)[] {
   return JSON.parse(execFileSync(process.execPath, [...process.execArgv, import.meta.filename, ...flags]).toString());
 }
 
-function compare(name: string): Panel {
+function compare(name: string, strategies: StrategyName[]): void {
   const scene = SCENES[name];
   if (scene === undefined)
     throw new Error(`There is no scene "${name}". Choose from ${Object.keys(SCENES).join(', ')}.`);
-  const series = Object.fromEntries(STRATEGIES.map((strategy) => [strategy, timeApart(strategy, name)]));
+  const series = strategies.map((strategy) => timeApart(strategy, name));
   for (const [index, size] of SIZES.entries()) {
-    const cells = Object.values(series).map((times) => (times[index] === null ? '–' : twoDigits(times[index]!)));
+    const cells = series.map((times) => (times[index] === null ? '–' : twoDigits(times[index]!)));
     console.log(`| ${index === 0 ? scene.title : ''} | ${size.toLocaleString('en-US')} | ${cells.join(' | ')} |`);
   }
-  return { title: scene.title, series };
 }
 
 if (values.only) console.log(JSON.stringify(timeSizes(values.only as StrategyName, SCENES[values.scenes]!)));
 else {
-  console.log(`| Scene | Entities | ${STRATEGIES.map((strategy) => `\`${strategy}\``).join(' | ')} |`);
-  console.log(`| --- |${' ---: |'.repeat(STRATEGIES.length + 1)}`);
-  const panels = values.scenes.split(',').map(compare);
-  if (values.chart) writeFileSync(values.chart, drawChart(panels, SIZES));
+  const strategies = values.strategies.split(',') as StrategyName[];
+  console.log(`| Scene | Entities | ${strategies.map((strategy) => `\`${strategy}\``).join(' | ')} |`);
+  console.log(`| --- |${' ---: |'.repeat(strategies.length + 1)}`);
+  for (const scene of values.scenes.split(',')) compare(scene, strategies);
 }

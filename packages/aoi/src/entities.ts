@@ -1,7 +1,7 @@
 import { checkCount, checkDistance, checkPosition, refuse } from './checks.ts';
 import type { Settings } from './options.ts';
 import { IntList, withRoom } from './storage/int-list.ts';
-import { type EntitySettings, isRestricted, maySee, PLAIN, revise, type Traits } from './traits.ts';
+import { areAlike, type EntitySettings, isRestricted, maySee, PLAIN, revise, type Traits } from './traits.ts';
 
 export interface NewEntity extends EntitySettings {
   x: number;
@@ -45,6 +45,8 @@ export class Entities {
   viewsChanged = false;
   private isTeleported: Uint8Array = new Uint8Array(0);
   private placeInLive: Int32Array = new Int32Array(0);
+  /** Entities added alike share one object, which then stays in the processor's cache. */
+  private newestTraits = PLAIN;
   private readonly freed = new IntList();
   private readonly settings: Settings;
 
@@ -76,12 +78,13 @@ export class Entities {
     const { x, y, z = 0 } = entity;
     checkPosition(x, y, z);
     const traits = checkSettings(PLAIN, entity);
+    if (!areAlike(traits, this.newestTraits)) this.newestTraits = traits;
     const handle = this.freed.length > 0 ? this.freed.items[--this.freed.length]! : this.newHandle();
     this.placeInLive[handle] = this.live.length;
     this.live.push(handle);
     this.views.fill(0, handle * 3, handle * 3 + 2);
     this.views[handle * 3 + 2] = this.settings.limit || NO_LIMIT;
-    this.apply(handle, traits, entity);
+    this.apply(handle, this.newestTraits, entity);
     this.place(handle, x, y, z);
     return handle;
   }

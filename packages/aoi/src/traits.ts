@@ -50,6 +50,10 @@ export function revise(old: Traits, change: EntitySettings): Traits {
   let { sees } = old;
   if (change.sees !== undefined) sees = change.sees === null ? undefined : kindSet('sees', change.sees);
   const watches = change.view === undefined ? old.watches : change.view > 0;
-  const same = kind === old.kind && sees === old.sees && hidden === old.hidden && watches === old.watches;
-  return same ? old : { kind, sees, hidden, watches };
+  const revised = { kind, sees, hidden, watches };
+  return areAlike(old, revised) ? old : revised;
+}
+
+export function areAlike(a: Traits, b: Traits): boolean {
+  return a.kind === b.kind && a.sees === b.sees && a.hidden === b.hidden && a.watches === b.watches;
 }

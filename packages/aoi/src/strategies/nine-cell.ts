@@ -7,11 +7,13 @@ import { maySee, type Traits } from '../traits.ts';
 const NONE = -1;
 /** Cell numbers stop here, where adding one is still exact. */
 const LAST_CELL = 2 ** 52;
+/** With a crosser to this many buckets, it pays to take the crossers in cell order. */
+const BUCKETS_PER_CROSSER = 32;
 
 /** One side of a tick: the world before it or after it. */
 interface Side {
-  /** Column and row of each handle in turn. */
-  cells: Float64Array;
+  /** Where this side's column and row lie among an entity's four numbers in `cells`. */
+  readonly offset: number;
   readonly traits: readonly (Traits | undefined)[];
 }
 
@@ -22,6 +24,7 @@ interface Side {
 export class NineCell implements Strategy {
   private readonly before: Side;
   private readonly after: Side;
+  private cells: Float64Array = new Float64Array(0);
   /** Those who crossed a border, came, went or changed their traits in this tick. */
   private readonly crossers = new IntList();
   private isCrosser: Uint8Array = new Uint8Array(0);
@@ -33,23 +36,21 @@ export class NineCell implements Strategy {
 
   constructor(world: World) {
     this.world = world;
-    this.before = { cells: new Float64Array(0), traits: world.entities.lastTraits };
-    this.after = { cells: new Float64Array(0), traits: world.entities.traits };
+    this.before = { offset: 0, traits: world.entities.lastTraits };
+    this.after = { offset: 2, traits: world.entities.traits };
   }
 
   tick(): void {
     const { before, after, crossers } = this;
     this.makeRoom();
     this.listCrossers();
-    const { items, length } = crossers;
-    for (let i = 0; i < length; i++) this.refile(items[i]!, before);
-    for (let i = 0; i < length; i++) this.reportDifference(items[i]!, before, after, this.world.leave);
-    for (let i = 0; i < length; i++) this.refile(items[i]!, after);
-    for (let i = 0; i < length; i++) this.reportDifference(items[i]!, after, before, this.world.enter);
-    for (let i = 0; i < length; i++) {
-      const handle = items[i]!;
-      before.cells[handle * 2] = after.cells[handle * 2]!;
-      before.cells[handle * 2 + 1] = after.cells[handle * 2 + 1]!;
+    this.reportSide(before, after, this.world.leave);
+    this.reportSide(after, before, this.world.enter);
+    const { cells } = this;
+    for (let i = 0; i < crossers.length; i++) {
+      const handle = crossers.items[i]!;
+      cells[handle * 4] = cells[handle * 4 + 2]!;
+      cells[handle * 4 + 1] = cells[handle * 4 + 3]!;
       this.isCrosser[handle] = 0;
     }
     crossers.clear();
@@ -64,13 +65,14 @@ export class NineCell implements Strategy {
   }
 
   private list(handle: number, asWatcher: boolean, into: Int32Array): number {
-    const { cells, traits } = this.before;
+    const { cells, heads, next } = this;
+    const { traits } = this.before;
     let count = 0;
     for (let cell = 0; cell < 9; cell++) {
-      const column = cells[handle * 2]! + (cell % 3) - 1;
-      const row = cells[handle * 2 + 1]! + ((cell / 3) | 0) - 1;
-      for (let other = this.heads[this.bucketOf(column, row)]!; other !== NONE; other = this.next[other]!) {
-        if (other === handle || cells[other * 2] !== column || cells[other * 2 + 1] !== row) continue;
+      const column = cells[handle * 4]! + (cell % 3) - 1;
+      const row = cells[handle * 4 + 1]! + ((cell / 3) | 0) - 1;
+      for (let other = heads[hashCell(column, row) & (heads.length - 1)]!; other !== NONE; other = next[other]!) {
+        if (other === handle || cells[other * 4] !== column || cells[other * 4 + 1] !== row) continue;
         if (asWatcher ? maySee(traits[handle], traits[other]) : maySee(traits[other], traits[handle])) {
           into[count++] = other;
         }
@@ -82,14 +84,14 @@ export class NineCell implements Strategy {
   private listCrossers(): void {
     const { changed, positions, isRevised } = this.world.entities;
     const cellSize = this.world.settings.cellSize ?? DEFAULT_CELL_SIZE;
-    const { cells } = this.after;
+    const { cells } = this;
     for (let i = 0; i < changed.length; i++) {
       const handle = changed.items[i]!;
       let crossed = isRevised[handle] === 1;
       for (let axis = 0; axis < 2; axis++) {
         const cell = Math.max(-LAST_CELL, Math.min(LAST_CELL, cellOf(positions[handle * 3 + axis]!, cellSize)));
-        crossed ||= cell !== cells[handle * 2 + axis];
-        cells[handle * 2 + axis] = cell;
+        crossed ||= cell !== cells[handle * 4 + axis];
+        cells[handle * 4 + 2 + axis] = cell;
       }
       if (!crossed) continue;
       this.crossers.push(handle);
@@ -97,50 +99,68 @@ export class NineCell implements Strategy {
     }
   }
 
-  /** Reports the crosser's pairs that hold on `side` and not on `opposite`. Entities are filed as on `side`. */
-  private reportDifference(handle: number, side: Side, opposite: Side, events: IntList): void {
-    const { cells, traits } = side;
-    if (traits[handle] === undefined) return;
-    const { isCrosser, next } = this;
-    const isRevised = this.world.entities.isRevised[handle] === 1;
-    const far = opposite.cells;
-    for (let cell = 0; cell < 9; cell++) {
-      const column = cells[handle * 2]! + (cell % 3) - 1;
-      const row = cells[handle * 2 + 1]! + ((cell / 3) | 0) - 1;
-      // In a cell that is in view on both sides, only other crossers can make a difference.
-      const isShared =
-        !isRevised && Math.abs(column - far[handle * 2]!) <= 1 && Math.abs(row - far[handle * 2 + 1]!) <= 1;
-      for (let other = this.heads[this.bucketOf(column, row)]!; other !== NONE; other = next[other]!) {
-        if (isShared && isCrosser[other] === 0) break;
-        if (other === handle || cells[other * 2] !== column || cells[other * 2 + 1] !== row) continue;
-        const adjacent =
-          Math.abs(far[other * 2]! - far[handle * 2]!) <= 1 &&
-          Math.abs(far[other * 2 + 1]! - far[handle * 2 + 1]!) <= 1;
-        const own = adjacent ? opposite.traits[handle] : undefined;
-        const theirs = opposite.traits[other];
-        if (maySee(traits[handle], traits[other]) && !maySee(own, theirs)) events.pushPair(handle, other);
-        // Another crosser reports its own view when its turn comes.
-        if (isCrosser[other] === 1) continue;
-        if (maySee(traits[other], traits[handle]) && !maySee(theirs, own)) events.pushPair(other, handle);
+  /** Files the crossers as on `side`, and reports the pairs that hold there and not on `opposite`. */
+  private reportSide(side: Side, opposite: Side, events: IntList): void {
+    const { heads, next, isCrosser } = this;
+    const { items, length } = this.crossers;
+    for (let i = 0; i < length; i++) {
+      this.unfile(items[i]!);
+      this.file(items[i]!, side);
+    }
+    if (length * BUCKETS_PER_CROSSER < heads.length) {
+      for (let i = 0; i < length; i++)
+        if (side.traits[items[i]!]) this.reportCrosser(items[i]!, side, opposite, events);
+      return;
+    }
+    for (let bucket = 0; bucket < heads.length; bucket++) {
+      for (let handle = heads[bucket]!; handle !== NONE && isCrosser[handle] === 1; handle = next[handle]!) {
+        this.reportCrosser(handle, side, opposite, events);
       }
     }
   }
 
-  /** Takes an entity from where it was last tick, and puts it at the front of its chain on `side`. */
-  private refile(handle: number, side: Side): void {
-    const { heads, next, previous, before } = this;
-    if (before.traits[handle] !== undefined) {
-      const follower = next[handle]!;
-      if (follower !== NONE) previous[follower] = previous[handle]!;
-      if (previous[handle] !== NONE) next[previous[handle]!] = follower;
-      else heads[this.bucketOf(before.cells[handle * 2]!, before.cells[handle * 2 + 1]!)] = follower;
+  private reportCrosser(handle: number, { offset, traits }: Side, opposite: Side, events: IntList): void {
+    const { cells, heads, next, isCrosser } = this;
+    const isRevised = this.world.entities.isRevised[handle] === 1;
+    const own = traits[handle];
+    const farColumn = cells[handle * 4 + opposite.offset]!;
+    const farRow = cells[handle * 4 + opposite.offset + 1]!;
+    for (let cell = 0; cell < 9; cell++) {
+      const column = cells[handle * 4 + offset]! + (cell % 3) - 1;
+      const row = cells[handle * 4 + offset + 1]! + ((cell / 3) | 0) - 1;
+      // In a cell that is in view on both sides, only other crossers can make a difference.
+      const isShared = !isRevised && Math.abs(column - farColumn) <= 1 && Math.abs(row - farRow) <= 1;
+      for (let other = heads[hashCell(column, row) & (heads.length - 1)]!; other !== NONE; other = next[other]!) {
+        const otherCrossed = isCrosser[other] === 1;
+        if (isShared && !otherCrossed) break;
+        // Of two crossers, the one with the lower handle reports both ways.
+        if (otherCrossed && other <= handle) continue;
+        if (cells[other * 4 + offset] !== column || cells[other * 4 + offset + 1] !== row) continue;
+        const far = other * 4 + opposite.offset;
+        const adjacent = Math.abs(cells[far]! - farColumn) <= 1 && Math.abs(cells[far + 1]! - farRow) <= 1;
+        const farOwn = adjacent ? opposite.traits[handle] : undefined;
+        const farTheirs = adjacent ? opposite.traits[other] : undefined;
+        const theirs = traits[other];
+        if (farOwn === own && farTheirs === theirs) continue;
+        if (maySee(own, theirs) && !maySee(farOwn, farTheirs)) events.pushPair(handle, other);
+        if (maySee(theirs, own) && !maySee(farTheirs, farOwn)) events.pushPair(other, handle);
+      }
     }
-    this.file(handle, side);
   }
 
-  private file(handle: number, { cells, traits }: Side): void {
-    if (traits[handle] === undefined) return;
-    const bucket = this.bucketOf(cells[handle * 2]!, cells[handle * 2 + 1]!);
+  /** Takes an entity from the chain that it was in at the last tick. */
+  private unfile(handle: number): void {
+    const { heads, next, previous, before } = this;
+    if (before.traits[handle] === undefined) return;
+    const follower = next[handle]!;
+    if (follower !== NONE) previous[follower] = previous[handle]!;
+    if (previous[handle] !== NONE) next[previous[handle]!] = follower;
+    else heads[this.bucketOf(handle, before)] = follower;
+  }
+
+  private file(handle: number, side: Side): void {
+    if (side.traits[handle] === undefined) return;
+    const bucket = this.bucketOf(handle, side);
     const follower = this.heads[bucket]!;
     if (follower !== NONE) this.previous[follower] = handle;
     this.next[handle] = follower;
@@ -148,15 +168,14 @@ export class NineCell implements Strategy {
     this.heads[bucket] = handle;
   }
 
-  private bucketOf(column: number, row: number): number {
-    return hashCell(column, row) & (this.heads.length - 1);
+  private bucketOf(handle: number, { offset }: Side): number {
+    return hashCell(this.cells[handle * 4 + offset]!, this.cells[handle * 4 + offset + 1]!) & (this.heads.length - 1);
   }
 
   private makeRoom(): void {
     const { capacity } = this.world.entities;
     if (capacity <= this.next.length) return;
-    this.before.cells = withRoom(this.before.cells, capacity * 2);
-    this.after.cells = withRoom(this.after.cells, capacity * 2);
+    this.cells = withRoom(this.cells, capacity * 4);
     this.isCrosser = new Uint8Array(capacity);
     this.next = new Int32Array(capacity);
     this.previous = new Int32Array(capacity);

@@ -1,4 +1,5 @@
 import type { Entities } from '../entities.ts';
+import { IntList } from '../storage/int-list.ts';
 import type { World } from '../strategy.ts';
 import type { Doubts } from '../views/doubts.ts';
 import type { Finder } from '../views/finder.ts';
@@ -8,6 +9,7 @@ import { SortedSet } from './sorted-set.ts';
 /** One sorted set for each axis. A search slices them all, and checks the distance of those in the thinnest slice. */
 export class SortedAxes implements Finder {
   private readonly sets: SortedSet[];
+  private readonly byX = new IntList();
   private readonly entities: Entities;
 
   constructor({ entities, settings }: World) {
@@ -31,7 +33,8 @@ export class SortedAxes implements Finder {
   find(probe: Probe, found: Int32Array): number {
     const { sets } = this;
     let thinnest = sets[0]!;
-    let fewest = thinnest.slice(probe);
+    // Views are refreshed in order of x, so that slice is already in the cache and counts for half.
+    let fewest = thinnest.slice(probe) >> 1;
     for (let axis = 1; axis < sets.length; axis++) {
       const count = sets[axis]!.slice(probe);
       if (count >= fewest) continue;
@@ -42,6 +45,8 @@ export class SortedAxes implements Finder {
   }
 
   order(): Int32Array {
-    return this.entities.live.items;
+    this.byX.clear();
+    this.sets[0]!.listInto(this.byX);
+    return this.byX.items;
   }
 }

@@ -1,5 +1,6 @@
 import { widen } from '../cells.ts';
 import { copyPoint } from '../entities.ts';
+import type { IntList } from '../storage/int-list.ts';
 import { PackedPoints } from '../views/packed-points.ts';
 import type { Probe } from '../views/probe.ts';
 
@@ -73,6 +74,11 @@ export class SortedSet {
       count = bucket.collect(probe, from, index === this.bucket ? this.offset : bucket.length, found, count);
     }
     return count;
+  }
+
+  /** Appends every handle, in order. */
+  listInto(handles: IntList): void {
+    for (const bucket of this.buckets) for (let i = 0; i < bucket.length; i++) handles.push(bucket.handles[i]!);
   }
 
   /** Two binary searches: for the bucket, by each one's last point, and then within it. */

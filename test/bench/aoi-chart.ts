@@ -1,5 +1,8 @@
+// Draws docs/aoi-chart.svg from the table of times in docs/aoi-strategies.md:  npx tsx test/bench/aoi-chart.ts
+import { readFileSync, writeFileSync } from 'node:fs';
+
 /** Milliseconds a tick for each strategy at each size; null where it was not run. */
-export interface Panel {
+interface Panel {
   title: string;
   series: Record<string, (number | null)[]>;
 }
@@ -46,7 +49,7 @@ function drawPanel({ title, series }: Panel, sizes: number[]): string[] {
 }
 
 /** Small log-log charts, three to a row, as an SVG document. */
-export function drawChart(panels: Panel[], sizes: number[]): string {
+function drawChart(panels: Panel[], sizes: number[]): string {
   const size = `${ACROSS * 3 + 30} ${TOP + DOWN * Math.ceil(panels.length / 3) - 30}`;
   return [
     `<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 ${size}" font-family="sans-serif" font-size="11" fill="#222">`,
@@ -65,3 +68,27 @@ export function drawChart(panels: Panel[], sizes: number[]): string {
     '</svg>\n',
   ].join('\n');
 }
+
+/** Reads the table that aoi.ts prints. */
+function readTable(page: string): { panels: Panel[]; sizes: number[] } {
+  const lines = page.slice(page.indexOf('| Scene | Entities |')).split('\n\n')[0]!.trim().split('\n');
+  const [header, , ...rows] = lines.map((line) =>
+    line
+      .split('|')
+      .slice(1, -1)
+      .map((cell) => cell.trim().replaceAll('`', '')),
+  );
+  const number = (cell: string): number | null => (cell === '–' ? null : Number(cell.replaceAll(',', '')));
+  const sizes = [...new Set(rows.map((row) => number(row[1]!)!))];
+  const panels = rows.flatMap(([title], first) => {
+    if (!title) return [];
+    const scene = rows.slice(first, first + sizes.length);
+    const series = header!.slice(2).map((strategy, column) => [strategy, scene.map((row) => number(row[column + 2]!))]);
+    return [{ title, series: Object.fromEntries(series) }];
+  });
+  return { panels, sizes };
+}
+
+const docs = new URL('../../docs/', import.meta.url);
+const { panels, sizes } = readTable(readFileSync(new URL('aoi-strategies.md', docs), 'utf8'));
+writeFileSync(new URL('aoi-chart.svg', docs), drawChart(panels, sizes));
