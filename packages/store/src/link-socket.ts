@@ -1,8 +1,8 @@
 import type { Redis } from 'ioredis';
 
 const BEAT_MS = 500;
-/** 3 s without a byte means a frozen server or a path that discards. */
-const SILENT_BEATS = 6;
+/** 2 s without a byte, although pinged, means a frozen server or a path that discards. */
+const SILENT_BEATS = 4;
 /** A backlog may delay a reply while other bytes arrive, but not for 10 s. */
 const UNANSWERED_BEATS = 20;
 

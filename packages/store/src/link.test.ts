@@ -84,12 +84,18 @@ describe('commands', () => {
     const link = await open(proxy.url);
     const count = link.script<number>(COUNT);
     proxy.discard('all', 'replies');
-    await expect(count(['n'], [])).rejects.toMatchObject(unavailable(/did not answer/));
+    await expect(count(['n'], [])).rejects.toMatchObject({ code: 'unavailable' });
     await expect.poll(() => link.healthy).toBe(false);
     await expect(count(['n'], [])).rejects.toMatchObject(unavailable(/unavailable/));
     proxy.heal();
     await expect.poll(() => link.healthy).toBe(true);
     expect(await count(['n'], [])).toBe(2);
+  });
+
+  test('give up on a reply that does not come, although the connection lives', async () => {
+    const link = await open((await redisWith()).url);
+    await expect(link.send(() => new Promise(() => {}))).rejects.toMatchObject(unavailable(/did not answer/));
+    expect(link.healthy).toBe(true);
   });
 
   test('fail when Redis is killed under them, and work when it is back', async () => {

@@ -4,7 +4,6 @@ import type { Link } from './link.ts';
 import { AUTHOR_ONLY } from './log-notices.ts';
 import { APPEND, READ, REMOVE, VOUCH } from './log-scripts.ts';
 import { parseReceipt, type Receipt, type ReceiptNote, receiptKey } from './receipts.ts';
-import { inSlices } from './slices.ts';
 import { Witness } from './witness.ts';
 
 const BATCH_ENTRIES = 256;
@@ -59,7 +58,7 @@ interface Waiting {
 /** The capped streams that are the record of world, team, guild, room and whisper messages. */
 export class Logs {
   readonly #link: Link;
-  readonly #witness = new Witness();
+  readonly #witness = new Witness((log, cursor) => this.vouch(log, cursor));
   /** Has a log's key while a batch for it is on its way; what arrives meanwhile makes the next batch. */
   readonly #waiting = new Map<string, Waiting[]>();
   readonly #append;
@@ -89,9 +88,10 @@ export class Logs {
     return { follows, last, head, rev: Number(rev), lines: Buffer.from(lines) };
   }
 
-  async position({ key }: Log): Promise<{ head: string; rev: number }> {
-    const [head, rev] = await this.#link.send((redis) => redis.hmget(key, 'head', 'rev'));
-    return { head: head ?? '0-0', rev: Number(rev) };
+  /** `generation` is that of the newest connection of the log's player, and 0 for a channel. */
+  async position({ key }: Log): Promise<{ head: string; rev: number; generation: number }> {
+    const [head, rev, generation] = await this.#link.send((redis) => redis.hmget(key, 'head', 'rev', 'generation'));
+    return { head: head ?? '0-0', rev: Number(rev), generation: Number(generation) };
   }
 
   /** The newest entries before a cursor, newest first. */
@@ -115,9 +115,14 @@ export class Logs {
     await this.#vouch(keysOf(log), [cursor, log.channel]);
   }
 
-  /** Checks that Redis still has everything that this process recently acknowledged. */
+  /** Has a cursor that was read vouched for later on, as is done for every one that this process writes. */
+  remember(log: Log, cursor: string): void {
+    if (isCursor(cursor) && !cursor.endsWith('-0')) this.#witness.saw(log, cursor);
+  }
+
+  /** Checks that Redis still has everything that this process recently saw. */
   vouchForRecent(): Promise<void> {
-    return inSlices(this.#witness.all(), ({ log, cursor }) => this.vouch(log, cursor));
+    return this.#witness.testify();
   }
 
   async #drain(log: Log, queue: Waiting[]): Promise<void> {
@@ -137,7 +142,7 @@ export class Logs {
   async #write(log: Log, batch: Waiting[]): Promise<void> {
     const { keeping } = batch.at(-1)!;
     const keys: string[] = keysOf(log);
-    const args = [log.channel, keeping.history, retentionMs(keeping), this.#witness.lastCursor(log) ?? ''];
+    const args = [log.channel, keeping.history, retentionMs(keeping), this.#witness.lastWritten(log) ?? ''];
     for (const { entry } of batch) {
       const { event, author = '', key } = entry;
       if (key !== undefined) keys.push(receiptKey(log, author, key));
@@ -146,10 +151,13 @@ export class Logs {
     }
     const [gateway, ...results] = await this.#append(keys, args);
     const newest = results.findLast(isCursor);
-    if (newest) this.#witness.saw(log, newest);
+    if (newest) this.#witness.wrote(log, newest);
     results.forEach((result, i) => {
       const { entry, resolve } = batch[i]!;
-      resolve({ outcome: outcomeOf(result, entry), gateway: gateway || undefined });
+      const outcome = outcomeOf(result, entry);
+      // Whoever wrote the first of a repeated message may never have had the reply.
+      if (typeof outcome !== 'string' && !isCursor(result)) this.remember(log, outcome.cursor);
+      resolve({ outcome, gateway: gateway || undefined });
     });
   }
 }

@@ -1,33 +1,66 @@
 import type { Log } from './keys.ts';
+import { inSlices } from './slices.ts';
 
+/** Far longer than Redis takes to replicate a write or to sync it to disk. */
 const MEMORY_MS = 60_000;
 
-export interface Acknowledged {
+interface Sighting {
   log: Log;
   cursor: string;
 }
 
 /**
- * Remembers the last cursor that this process was given for each log, for a minute or two of writing. A Redis that
- * lost its newest writes cannot know that it did; whoever acknowledged them can.
+ * Remembers the cursors that this process has seen in logs. A Redis that lost its newest writes cannot know that it
+ * did; whoever saw them can. A cursor is forgotten only once it has been vouched for a minute later, so that no
+ * outage is long enough to outlast it.
  */
 export class Witness {
-  #recent = new Map<string, Acknowledged>();
-  #older = new Map<string, Acknowledged>();
-  #turnedAt = Date.now();
+  readonly #vouch: (log: Log, cursor: string) => Promise<void>;
+  #recent = new Map<string, Sighting>();
+  #older = new Map<string, Sighting>();
+  #turning: NodeJS.Timeout | undefined;
 
-  saw(log: Log, cursor: string): void {
-    if (Date.now() - this.#turnedAt > MEMORY_MS) {
-      [this.#older, this.#recent, this.#turnedAt] = [this.#recent, new Map(), Date.now()];
-    }
-    this.#recent.set(log.key, { log, cursor });
+  constructor(vouch: (log: Log, cursor: string) => Promise<void>) {
+    this.#vouch = vouch;
   }
 
-  lastCursor({ key }: Log): string | undefined {
+  /** Replaces the last one written to this log, for which the write has just vouched. */
+  wrote(log: Log, cursor: string): void {
+    this.#recent.set(log.key, { log, cursor });
+    this.#turnLater();
+  }
+
+  saw(log: Log, cursor: string): void {
+    this.#recent.set(`${log.key} ${cursor}`, { log, cursor });
+    this.#turnLater();
+  }
+
+  lastWritten({ key }: Log): string | undefined {
     return (this.#recent.get(key) ?? this.#older.get(key))?.cursor;
   }
 
-  all(): Acknowledged[] {
-    return [...new Map([...this.#older, ...this.#recent]).values()];
+  testify(): Promise<void> {
+    this.#turnLater();
+    return this.#vouchFor(new Map([...this.#older, ...this.#recent]));
+  }
+
+  #vouchFor(sightings: Map<string, Sighting>): Promise<void> {
+    return inSlices([...sightings.values()], ({ log, cursor }) => this.#vouch(log, cursor));
+  }
+
+  #turnLater(): void {
+    if (this.#recent.size + this.#older.size > 0) this.#turning ??= setTimeout(() => this.#turn(), MEMORY_MS).unref();
+  }
+
+  /** If Redis is away nothing is forgotten, and `testify` starts the clock again when it returns. */
+  async #turn(): Promise<void> {
+    const vouched = await this.#vouchFor(this.#older).then(
+      () => true,
+      () => false,
+    );
+    this.#turning = undefined;
+    if (!vouched) return;
+    [this.#older, this.#recent] = [this.#recent, new Map()];
+    this.#turnLater();
   }
 }

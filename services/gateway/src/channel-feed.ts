@@ -53,6 +53,10 @@ export class ChannelFeed extends Feed {
     }
   }
 
+  protected isAheadOf(): boolean {
+    return false;
+  }
+
   #adopt({ settings, leader }: ChannelState): void {
     this.keeping = settings;
     this.leader = leader;

@@ -6,6 +6,8 @@ import { unexpected } from './faults.ts';
 import type { Meters } from './meters.ts';
 import type { Reader } from './reader.ts';
 
+const UNKNOWN_REV = -1;
+
 export interface FeedParts {
   store: Store;
   meters: Meters;
@@ -36,6 +38,8 @@ export abstract class Feed {
   protected abstract refresh(): Promise<void>;
   /** `rev` is undefined for news that changed nothing. */
   protected abstract tell(notice: MemberNotice, rev: number | undefined): void;
+  /** Whether Redis has lost the sign-in of the log's player, which no revision shows. */
+  protected abstract isAheadOf(generation: number): boolean;
 
   constructor(log: Log, parts: FeedParts) {
     this.log = log;
@@ -51,10 +55,18 @@ export abstract class Feed {
     this.#release();
   }
 
+  /** The tail is still vouched for afterwards, on behalf of members who are absent. */
+  close(): void {
+    const { bus, logs } = this.parts.store;
+    bus.unsubscribe(this.log.key);
+    logs.remember(this.log, this.cursor);
+  }
+
   /** A lost last message has no successor to reveal it, so the tail is looked at from time to time. */
   async check(): Promise<void> {
     if (this.#held) return this.cursor === '' ? undefined : this.repair();
-    const { head, rev } = await this.parts.store.logs.position(this.log);
+    const { head, rev, generation } = await this.parts.store.logs.position(this.log);
+    if (this.isAheadOf(generation)) this.rev = UNKNOWN_REV;
     if (head !== this.cursor || rev !== this.rev) await this.repair();
   }
 

@@ -68,13 +68,13 @@ export class Feeds {
     if (feed.readers.size > 0 || feed.log.channel === 'world') return;
     if (feed instanceof Mailbox) this.#mailboxes.delete(player.id);
     else this.#channels.delete(feed.log.channel);
-    this.#parts.store.bus.unsubscribe(feed.log.key);
+    feed.close();
   }
 
   close(): void {
     this.#closed = true;
     for (const timer of this.#timers) clearInterval(timer);
-    for (const { log } of this.#channels.values()) this.#parts.store.bus.unsubscribe(log.key);
+    for (const feed of this.#channels.values()) feed.close();
   }
 
   #channel(channel: string): ChannelFeed {

@@ -26,5 +26,9 @@ export class Mailbox extends Feed {
     for (const { player } of [...this.readers]) if (player.welcomed) await this.parts.reload(player);
   }
 
+  protected isAheadOf(generation: number): boolean {
+    return [...this.readers].some(({ player }) => player.welcomed && player.generation! > generation);
+  }
+
   protected tell(): void {}
 }

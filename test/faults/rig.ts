@@ -1,0 +1,45 @@
+import { onTestFinished } from 'vitest';
+import { startProxy } from '../support/proxy.ts';
+import type { RedisOptions } from '../support/redis.ts';
+import { type TestGateway, type TestPlayer, until, World } from '../support/world.ts';
+
+export const numbered = (prefix: string, count: number) => Array.from({ length: count }, (_, i) => `${prefix}${i}`);
+
+/** A world of one test's own, since faults leave marks. Gateway 1 reaches Redis through `link`. */
+export async function startRig(config: object = {}, redis?: RedisOptions) {
+  const world = await new World(config).start(1, redis);
+  const link = await startProxy(world.redis.port);
+  onTestFinished(async () => {
+    link.heal();
+    world.redis.resume();
+    await world.stop().finally(link.stop);
+  });
+  world.gateways.push(await world.addGateway({ redis: { url: link.url } }));
+  return { world, link };
+}
+
+export async function readiness({ port }: TestGateway) {
+  return (await fetch(`http://127.0.0.1:${port}/readyz`, { method: 'HEAD' })).status;
+}
+
+export async function allReady({ gateways, store }: World, timeout?: number) {
+  await until(() => [store, ...gateways.map((gateway) => gateway.store)].every(({ bus }) => bus.healthy), timeout);
+}
+
+/** What a player was sent on a channel: each message's text, and `gap` for one or more gaps in a row. */
+export function story(player: TestPlayer, channel: string): string[] {
+  return player
+    .all({ channel })
+    .filter(({ type }) => type === 'message' || type === 'gap')
+    .map(({ text }) => text ?? 'gap')
+    .filter((word, i, words) => word !== 'gap' || words[i - 1] !== 'gap');
+}
+
+/** Says it until it is acknowledged, as the SDK does. */
+export function insist(player: TestPlayer, channel: string, text: string) {
+  const accepted = async () => {
+    const reply = await player.ask({ op: 'say', channel, text, key: text });
+    return reply.type === 'ok' && reply;
+  };
+  return until(accepted, 45_000);
+}
