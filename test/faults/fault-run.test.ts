@@ -1,7 +1,9 @@
 import { expect, test } from 'vitest';
 import { runFaults } from './fault-run.ts';
 
-test('through ten kinds of fault, every acknowledged message arrives once and in order', { timeout: 300_000 }, async () => {
+test('through ten kinds of fault, every acknowledged message arrives once and in order', {
+  timeout: 300_000,
+}, async () => {
   const report = await runFaults({ seed: 1, faults: 10, messages: 3000, history: 100_000 });
   expect(report).toMatchObject({ examples: [], gaps: 0, lostUnannounced: 0, duplicated: 0, reordered: 0 });
   expect(report.failed).toEqual({});

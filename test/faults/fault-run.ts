@@ -50,7 +50,10 @@ const FAULTS: Record<string, Fault> = {
   'subscriptions discarded': { strike: ({ link }) => link.discard('subscribers'), mend: healLink },
   'replies discarded': { strike: ({ link }) => link.discard('commands', 'replies'), mend: healLink },
   'links to players cut': { strike: ({ door }) => door.cut() },
-  'events to players discarded': { strike: ({ door }) => door.discard('all', 'replies'), mend: ({ door }) => door.heal() },
+  'events to players discarded': {
+    strike: ({ door }) => door.discard('all', 'replies'),
+    mend: ({ door }) => door.heal(),
+  },
 };
 
 const GATEWAYS = 3;

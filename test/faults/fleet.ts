@@ -59,7 +59,10 @@ export class Fleet {
   async rest<T>(method: string, path: string, body?: object): Promise<T> {
     const response = await fetch(`http://127.0.0.1:${this.admin!.port}/v1${path}`, {
       method,
-      headers: { authorization: `Bearer ${this.settings.adminKey}`, ...(body && { 'content-type': 'application/json' }) },
+      headers: {
+        authorization: `Bearer ${this.settings.adminKey}`,
+        ...(body && { 'content-type': 'application/json' }),
+      },
       body: body && JSON.stringify(body),
     });
     const text = await response.text();

@@ -70,7 +70,8 @@ test('on SIGTERM a gateway turns unready, spreads its 1012 closes, and exits tho
   const players = Array.from({ length: 200 }, (_, i) => fleet.player(`p${i}`, { url: [doomed.url, survivor.url] }));
   await Promise.all(players.map(({ ready }) => ready));
   const closes: { code: number | undefined; at: number }[] = [];
-  for (const player of players) player.on('status', (_, why) => why && closes.push({ code: why.closeCode, at: Date.now() }));
+  for (const player of players)
+    player.on('status', (_, why) => why && closes.push({ code: why.closeCode, at: Date.now() }));
 
   const signalledAt = Date.now();
   const exited = doomed.stop('SIGTERM');
@@ -81,12 +82,15 @@ test('on SIGTERM a gateway turns unready, spreads its 1012 closes, and exits tho
   await expect.poll(() => players.every(({ status }) => status === 'connected')).toBe(true);
 });
 
-test.each(['kill', 'pause'] as const)('on SIGTERM a gateway exits in order although Redis has had a %s', async (fault) => {
-  const { redis, doomed, member } = await setUp();
-  await member('someone', doomed.url);
-  await redis[fault]();
-  expect(await doomed.stop('SIGTERM')).toBe(0);
-});
+test.each(['kill', 'pause'] as const)(
+  'on SIGTERM a gateway exits in order although Redis has had a %s',
+  async (fault) => {
+    const { redis, doomed, member } = await setUp();
+    await member('someone', doomed.url);
+    await redis[fault]();
+    expect(await doomed.stop('SIGTERM')).toBe(0);
+  },
+);
 
 test('an eviction policy that could drop bans or logs stops the start', async () => {
   const redis = await startRedis({ config: ['maxmemory-policy allkeys-lru'] });

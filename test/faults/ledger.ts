@@ -72,8 +72,11 @@ export class Ledger {
     const what = `${member} heard ${message} on ${channel} at ${cursor}, after ${ear?.cursor}`;
     // The sender of a whisper hears it too, from a log of its own.
     const isEcho = channel === 'whisper' && sent?.sender === member;
-    if (!ear || sent?.channel !== channel || !(isEcho || sent.members.includes(member))) return this.note('stray', what);
-    if (ear.heard.has(message)) return this.note('duplicated', what);
+    const isForMember = ear && sent?.channel === channel && (isEcho || sent.members.includes(member));
+    if (!isForMember || ear.heard.has(message)) {
+      this.note(isForMember ? 'duplicated' : 'stray', what);
+      return;
+    }
     const overtook = message < (ear.lastFrom.get(sent.sender) ?? -1);
     if (overtook || compareCursors(cursor, ear.cursor) <= 0) this.note('reordered', what);
     else if (!isEcho) this.place(message, cursor);
@@ -98,7 +101,8 @@ export class Ledger {
           !cursor || (compareCursors(from, cursor) < 0 && compareCursors(cursor, to) <= 0);
         if (heard.has(message)) verdict.delivered++;
         else if (gaps.some(spans)) verdict.lostAnnounced++;
-        else if (++verdict.lostUnannounced <= 5) verdict.examples.push(`${member} missed ${message}: ${channel} ${cursor}`);
+        else if (++verdict.lostUnannounced <= 5)
+          verdict.examples.push(`${member} missed ${message}: ${channel} ${cursor}`);
       }
     }
     return verdict;

@@ -11,42 +11,45 @@ const outages: [string, (rig: Rig) => unknown, (rig: Rig) => unknown][] = [
   ['silently discarding', ({ link }) => link.discard(), ({ link }) => link.heal()],
 ];
 
-test.each(outages)('while Redis is %s, neighbours talk and the rest is refused; then all heals', async (_, fail, mend) => {
-  const rig = await startRig({}, { persistent: true });
-  const { world } = rig;
-  const here = { pos: [0, 0] };
-  const [a, near, far] = [await world.connect(1, here), await world.connect(1, here), await world.connect(0, here)];
-  await a.say('world', 'before');
-  await fail(rig);
+test.each(outages)(
+  'while Redis is %s, neighbours talk and the rest is refused; then all heals',
+  async (_, fail, mend) => {
+    const rig = await startRig({}, { persistent: true });
+    const { world } = rig;
+    const here = { pos: [0, 0] };
+    const [a, near, far] = [await world.connect(1, here), await world.connect(1, here), await world.connect(0, here)];
+    await a.say('world', 'before');
+    await fail(rig);
 
-  const needRedis = [
-    { op: 'say', channel: 'world', text: 'retried', key: 'retried' },
-    { op: 'whisper', to: far.id, text: 'psst' },
-    { op: 'history', channel: 'world' },
-    { op: 'join', channel: 'room:x' },
-  ];
-  expect(await Promise.all(needRedis.map((op) => a.code(op)))).toEqual(needRedis.map(() => 'unavailable'));
-  await expect.poll(() => readiness(world.gateways[1]!)).toBe(503);
-  const newcomer = await world.open(1);
-  newcomer.send({ op: 'hello', token: token({ sub: newcomer.id }) });
-  expect(await newcomer.closed()).toBe(1013);
+    const needRedis = [
+      { op: 'say', channel: 'world', text: 'retried', key: 'retried' },
+      { op: 'whisper', to: far.id, text: 'psst' },
+      { op: 'history', channel: 'world' },
+      { op: 'join', channel: 'room:x' },
+    ];
+    expect(await Promise.all(needRedis.map((op) => a.code(op)))).toEqual(needRedis.map(() => 'unavailable'));
+    await expect.poll(() => readiness(world.gateways[1]!)).toBe(503);
+    const newcomer = await world.open(1);
+    newcomer.send({ op: 'hello', token: token({ sub: newcomer.id }) });
+    expect(await newcomer.closed()).toBe(1013);
 
-  // They walk into areas that the gateway cannot subscribe to yet.
-  const there = [5000, 5000];
-  for (const player of [a, near, far]) player.send({ op: 'move', pos: there });
-  await near.say('local', 'arrived');
-  await a.say('local', 'still here');
-  await near.hears('still here');
+    // They walk into areas that the gateway cannot subscribe to yet.
+    const there = [5000, 5000];
+    for (const player of [a, near, far]) player.send({ op: 'move', pos: there });
+    await near.say('local', 'arrived');
+    await a.say('local', 'still here');
+    await near.hears('still here');
 
-  await mend(rig);
-  await allReady(world);
-  await insist(a, 'world', 'retried');
-  await far.say('local', 'across');
-  await Promise.all([far.hears('retried'), near.hears('across')]);
-  expect(story(far, 'world')).toEqual(['before', 'retried']);
-  expect(await readiness(world.gateways[1]!)).toBe(200);
-  expect([a, near, far].map(({ closeCode }) => closeCode)).toEqual([undefined, undefined, undefined]);
-});
+    await mend(rig);
+    await allReady(world);
+    await insist(a, 'world', 'retried');
+    await far.say('local', 'across');
+    await Promise.all([far.hears('retried'), near.hears('across')]);
+    expect(story(far, 'world')).toEqual(['before', 'retried']);
+    expect(await readiness(world.gateways[1]!)).toBe(200);
+    expect([a, near, far].map(({ closeCode }) => closeCode)).toEqual([undefined, undefined, undefined]);
+  },
+);
 
 test('memberships, mutes, blocks and bans that changed while a gateway was cut off take hold', async () => {
   const { world, link } = await startRig();

@@ -72,7 +72,9 @@ test('a gateway that Redis drops for its output-buffer limit catches up', async 
   const log = world.store.keys.channel('world');
   const keeping = world.settings().channels.world;
   const event = (text: string) => JSON.stringify({ type: 'message', channel: 'world', text, data: 'd'.repeat(2000) });
-  await Promise.all(texts.map((text) => world.store.logs.append(log, keeping, { event: event(text), note: { id: text } })));
+  await Promise.all(
+    texts.map((text) => world.store.logs.append(log, keeping, { event: event(text), note: { id: text } })),
+  );
   await until(() => world.log.some(({ use }) => use === 'subscriptions'));
   await a.say('world', 'after');
   await b.hears('after');
