@@ -1,0 +1,141 @@
+import type { Store } from '../store.ts';
+
+/** The most that waits in Redis for one webhook. Past it, the oldest events are dropped and counted. */
+export const BACKLOG_BYTES: number = 32 * 2 ** 20;
+const TURN_MS = 5000;
+const PAGE = 250;
+
+/** An event on its way to one webhook. */
+export interface Delivery {
+  /** The `webhook-id` header. */
+  id: string;
+  body: string;
+}
+
+export interface Waiting extends Delivery {
+  entry: string;
+}
+
+/** KEYS: the stream, its tally, whose turn it is to take from it. */
+const BACKLOG_LUA = `
+local stream, tally, turn = KEYS[1], KEYS[2], KEYS[3]
+local function remove(entry)
+  redis.call('XDEL', stream, entry[1])
+  return redis.call('HINCRBY', tally, 'bytes', -#entry[2][2] - #entry[2][4])
+end
+`;
+
+/** ARGV: the limit in bytes, events that the caller had to drop, then each id and body. */
+const PUSH = `#!lua
+${BACKLOG_LUA}
+if redis.call('HEXISTS', tally, 'deleted') == 1 then return end
+local added, dropped = 0, tonumber(ARGV[2])
+for at = 3, #ARGV, 2 do
+  redis.call('XADD', stream, '*', 'id', ARGV[at], 'body', ARGV[at + 1])
+  added = added + #ARGV[at] + #ARGV[at + 1]
+end
+local bytes = redis.call('HINCRBY', tally, 'bytes', added)
+while bytes > tonumber(ARGV[1]) do
+  for _, oldest in ipairs(redis.call('XRANGE', stream, '-', '+', 'COUNT', 100)) do
+    if bytes > tonumber(ARGV[1]) then bytes, dropped = remove(oldest), dropped + 1 end
+  end
+  if redis.call('XLEN', stream) == 0 then bytes = 0 redis.call('HSET', tally, 'bytes', 0) end
+end
+if dropped > 0 then redis.call('HINCRBY', tally, 'dropped', dropped) end
+`;
+
+/** ARGV: a name for the turn, its length in ms. Returns 1 if events wait and nobody else is taking them. */
+const BEGIN_TURN = `#!lua flags=allow-oom
+${BACKLOG_LUA}
+return redis.call('XLEN', stream) > 0 and redis.call('SET', turn, ARGV[1], 'NX', 'PX', ARGV[2]) and 1 or 0
+`;
+
+/** ARGV: the turn to end or '', then stream entries. */
+const REMOVE = `#!lua flags=allow-oom
+${BACKLOG_LUA}
+for at = 2, #ARGV do
+  local entry = redis.call('XRANGE', stream, ARGV[at], ARGV[at])[1]
+  if entry then remove(entry) end
+end
+if redis.call('GET', turn) == ARGV[1] then redis.call('DEL', turn) end
+`;
+
+/** Leaves a marker for an hour, which turns away what is still on its way. */
+const DESTROY = `#!lua flags=allow-oom
+${BACKLOG_LUA}
+redis.call('UNLINK', stream, tally, turn)
+redis.call('HSET', tally, 'deleted', 1)
+redis.call('EXPIRE', tally, 3600)
+`;
+
+/**
+ * Where each webhook's events wait until a worker makes jobs of them. It is a capped stream and not the job queue, so
+ * that a gateway adds hundreds of events in one command, never loads BullMQ, and cannot fill Redis.
+ */
+export class Backlogs {
+  readonly #store: Store;
+  readonly #push;
+  readonly #beginTurn;
+  readonly #remove;
+  readonly #destroy;
+
+  constructor(store: Store) {
+    this.#store = store;
+    this.#push = store.link.script<null>(PUSH);
+    this.#beginTurn = store.link.script<number>(BEGIN_TURN);
+    this.#remove = store.link.script<null>(REMOVE);
+    this.#destroy = store.link.script<null>(DESTROY);
+  }
+
+  async push(webhook: string, deliveries: Delivery[], dropped: number = 0): Promise<void> {
+    const events = deliveries.flatMap(({ id, body }) => [id, body]);
+    await this.#push(this.#keys(webhook), [BACKLOG_BYTES, dropped, ...events]);
+  }
+
+  /**
+   * Offers the oldest events to `take`, which returns how many of them it has put somewhere safe. Only then are they
+   * removed. One process has a turn at a time. Returns how many were taken.
+   */
+  async handOver(webhook: string, take: (oldest: Delivery[]) => Promise<number>): Promise<number> {
+    const turn = this.#store.ids.next();
+    if (!(await this.#beginTurn(this.#keys(webhook), [turn, TURN_MS]))) return 0;
+    const oldest = await this.page(webhook);
+    const taken = oldest.slice(0, await take(oldest));
+    await this.remove(webhook, taken, turn);
+    return taken.length;
+  }
+
+  /** Names the hand-over that is under way, if there is one. */
+  turn(webhook: string): Promise<string | null> {
+    return this.#store.link.send((redis) => redis.get(this.#keys(webhook)[2]));
+  }
+
+  /** Oldest first. */
+  async page(webhook: string, after?: Waiting): Promise<Waiting[]> {
+    const entries = await this.#store.link.send((redis) =>
+      redis.xrange(this.#keys(webhook)[0], after ? `(${after.entry}` : '-', '+', 'COUNT', PAGE),
+    );
+    return entries.map(([entry, fields]) => ({ entry, id: fields[1]!, body: fields[3]! }));
+  }
+
+  async remove(webhook: string, events: Waiting[], turn: string = ''): Promise<void> {
+    await this.#remove(this.#keys(webhook), [turn, ...events.map(({ entry }) => entry)]);
+  }
+
+  async count(webhook: string): Promise<{ waiting: number; dropped: number }> {
+    const [stream, tally] = this.#keys(webhook);
+    const [waiting, dropped] = await this.#store.link.send((redis) =>
+      Promise.all([redis.xlen(stream), redis.hget(tally, 'dropped')]),
+    );
+    return { waiting, dropped: Number(dropped) };
+  }
+
+  async destroy(webhook: string): Promise<void> {
+    await this.#destroy(this.#keys(webhook), []);
+  }
+
+  #keys(webhook: string): [stream: string, tally: string, turn: string] {
+    const key = this.#store.keys.tagged(`webhook:${webhook}`);
+    return [`${key}:backlog`, `${key}:tally`, `${key}:turn`];
+  }
+}
