@@ -1,0 +1,58 @@
+import Type, { type Static } from 'typebox';
+import { Channel, Cursor, Id, Key } from '../fields.ts';
+import { NO_CONTENT, nullable, Page, paging, route, routeGroup, strict, Time } from './route.ts';
+
+export const Message = Type.Object({
+  id: Type.String(),
+  channel: Type.String(),
+  from: nullable(Id, 'Null when the system spoke.'),
+  name: nullable(Type.String()),
+  text: Type.String(),
+  at: Time,
+  data: Type.Optional(Type.Unknown()),
+  range: Type.Optional(Type.String()),
+  to: Type.Optional(Id),
+  cursor: Type.Optional(Type.String()),
+  shadow: Type.Optional(Type.Boolean({ description: 'Sent under a shadow mute: only its author saw it.' })),
+});
+export type Message = Static<typeof Message>;
+
+const body = strict({
+  text: Type.String(),
+  data: Type.Optional(Type.Unknown()),
+  key: Type.Optional(Type.With(Key, { description: 'A repeat within five minutes gives the first result again.' })),
+});
+
+export const Posted = Type.Object({ id: Type.String(), cursor: Type.Optional(Type.String()) });
+export type Posted = Static<typeof Posted>;
+
+export const messageRoutes = routeGroup('Messages', {
+  listMessages: route('GET', '/v1/channels/:id/messages', {
+    summary: 'Reads the newest messages before a cursor, oldest first. Pass `next` as `before` for the page before.',
+    params: Type.Object({ id: Channel }),
+    querystring: strict({ before: Type.Optional(Cursor), limit: paging.limit }),
+    response: { 200: Page(Message) },
+  }),
+  postMessage: route('POST', '/v1/channels/:id/messages', {
+    summary: 'Speaks as the system. A cell’s channel id reaches those who stand in that cell.',
+    params: Type.Object({ id: Channel }),
+    body,
+    response: { 201: Posted },
+  }),
+  deleteMessage: route('DELETE', '/v1/channels/:id/messages/:message', {
+    summary: 'Removes a message from history and tells clients. The channel may be `local`.',
+    params: Type.Object({ id: Channel, message: Id }),
+    response: NO_CONTENT,
+  }),
+  whisper: route('POST', '/v1/players/:id/messages', {
+    summary: 'Whispers to a player as the system. It waits for a player who is offline.',
+    params: Type.Object({ id: Id }),
+    body,
+    response: { 201: Posted },
+  }),
+  deleteWhisper: route('DELETE', '/v1/players/:id/messages/:message', {
+    summary: 'Removes a whisper that this player sent or received from both parties’ history, and tells them.',
+    params: Type.Object({ id: Id, message: Id }),
+    response: NO_CONTENT,
+  }),
+});

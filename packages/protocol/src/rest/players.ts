@@ -1,0 +1,130 @@
+import Type, { type Static } from 'typebox';
+import { Channel, Id } from '../fields.ts';
+import { NO_CONTENT, nullable, Page, paging, route, routeGroup, strict, Time } from './route.ts';
+
+export const SanctionInfo = Type.Object({
+  player: Id,
+  kind: Type.Enum(['mute', 'ban']),
+  channel: nullable(Type.String(), 'The one channel that a mute covers. Null for all, and for a ban.'),
+  shadow: Type.Boolean(),
+  until: nullable(Time, 'Null if it lasts.'),
+  reason: nullable(Type.String()),
+  by: nullable(Type.String(), 'The name of the admin key.'),
+  at: nullable(Time),
+});
+export type SanctionInfo = Static<typeof SanctionInfo>;
+
+export const Whereabouts = Type.Object({
+  scene: Type.String(),
+  line: Type.Integer(),
+  pos: Type.Array(Type.Number()),
+  cell: Type.Array(Type.Integer()),
+  channel: Type.String({ description: 'The cell’s channel id.' }),
+});
+export type Whereabouts = Static<typeof Whereabouts>;
+
+export const PlayerSummary = Type.Object({
+  id: Id,
+  name: nullable(Type.String(), 'Null for a player who has never connected.'),
+  online: Type.Boolean(),
+  gateway: nullable(Type.String()),
+  seenAt: nullable(Time, 'When the player last connected or left.'),
+  sanctions: Type.Array(SanctionInfo, { description: 'Those in force.' }),
+});
+export type PlayerSummary = Static<typeof PlayerSummary>;
+
+export const PlayerInfo = Type.Object({
+  ...PlayerSummary.properties,
+  ...Type.Partial(Whereabouts).properties,
+  channels: Type.Array(Type.String(), { description: 'Besides `world`.' }),
+  blocks: Type.Array(Id),
+  revokedAt: nullable(Time, 'Tokens issued before this time are void.'),
+});
+export type PlayerInfo = Static<typeof PlayerInfo>;
+
+const params = Type.Object({ id: Id });
+const blockParams = Type.Object({ id: Id, other: Id });
+export const Reason = Type.String({ maxLength: 500 });
+const terms = {
+  seconds: Type.Optional(Type.Number({ exclusiveMinimum: 0, maximum: 3.2e9, description: 'Without it, it lasts.' })),
+  reason: Type.Optional(Reason),
+};
+const channel = Type.Optional(
+  Type.With(Channel, { description: 'Only this channel; it may be `local` or `whisper`.' }),
+);
+
+export const playerRoutes = routeGroup('Players', {
+  listPlayers: route('GET', '/v1/players', {
+    summary: 'Lists the players who have connected, by name.',
+    querystring: strict({
+      search: Type.Optional(
+        Type.String({ maxLength: 128, description: 'The start of a name in any letter case, or a whole id.' }),
+      ),
+      ...paging,
+    }),
+    response: { 200: Page(PlayerSummary) },
+  }),
+  getPlayer: route('GET', '/v1/players/:id', {
+    summary: 'Reads a player. `scene`, `line`, `pos`, `cell` and `channel` are there while the player is in a scene.',
+    params,
+    response: { 200: PlayerInfo },
+  }),
+  block: route('PUT', '/v1/players/:id/blocks/:other', {
+    summary: 'Blocks another player on this one’s behalf. Idempotent.',
+    params: blockParams,
+    response: NO_CONTENT,
+  }),
+  unblock: route('DELETE', '/v1/players/:id/blocks/:other', {
+    summary: 'Lifts a block. Idempotent.',
+    params: blockParams,
+    response: NO_CONTENT,
+  }),
+});
+
+export const sanctionRoutes = routeGroup('Sanctions', {
+  listSanctions: route('GET', '/v1/sanctions', {
+    summary: 'Lists the mutes and bans in force, newest first.',
+    querystring: strict({ kind: Type.Optional(SanctionInfo.properties.kind), ...paging }),
+    response: { 200: Page(SanctionInfo) },
+  }),
+  mute: route('PUT', '/v1/players/:id/mute', {
+    summary: 'Mutes a player everywhere or on one channel. Replaces an earlier mute of the same reach.',
+    params,
+    body: strict({
+      ...terms,
+      channel,
+      shadow: Type.Optional(Type.Boolean({ description: 'The player is not told, and alone sees their messages.' })),
+    }),
+    response: { 200: SanctionInfo },
+  }),
+  unmute: route('DELETE', '/v1/players/:id/mute', {
+    summary: 'Lifts all of a player’s mutes, or the one on `channel` (`*` for the general one). Idempotent.',
+    params,
+    querystring: strict({ channel }),
+    response: NO_CONTENT,
+  }),
+  ban: route('PUT', '/v1/players/:id/ban', {
+    summary: 'Closes a player’s connection with 4503 and refuses new ones.',
+    params,
+    body: strict(terms),
+    response: { 200: SanctionInfo },
+  }),
+  unban: route('DELETE', '/v1/players/:id/ban', { summary: 'Lifts a ban. Idempotent.', params, response: NO_CONTENT }),
+  kick: route('POST', '/v1/players/:id/kick', {
+    summary: 'Closes a player’s connection with 4502. The player may connect again.',
+    params,
+    body: strict({ reason: terms.reason }),
+    response: { 200: Type.Object({ wasOnline: Type.Boolean() }) },
+  }),
+  revokeTokens: route('POST', '/v1/players/:id/revoke', {
+    summary: 'Voids every token issued so far. Takes up to a second, so that one issued after the reply works.',
+    params,
+    body: strict({ reason: terms.reason }),
+    response: { 200: Type.Object({ revokedAt: Time }) },
+  }),
+  restoreTokens: route('DELETE', '/v1/players/:id/revoke', {
+    summary: 'Takes a revocation back. Idempotent.',
+    params,
+    response: NO_CONTENT,
+  }),
+});

@@ -1,0 +1,51 @@
+import type { AuditEntry, Page } from '@earshot/protocol/rest';
+import type { Store } from '../store.ts';
+import { type PageRequest, Register } from './register.ts';
+
+/** For each kind. A backend's steady stream of roster changes and messages cannot push out what moderators did. */
+const ENTRIES_KEPT = 100_000;
+const ROUTINE = /^\/v1\/channels(\/:id\/(members.*|messages))?$|^\/v1\/players\/:id\/(blocks.*|messages)$/;
+
+export type AuditTopic = 'all' | `${'by' | 'action' | 'player'}:${string}`;
+
+/** Who changed what through the admin. */
+export class AuditLog {
+  readonly #boot: string;
+  readonly #entries: Register<AuditEntry>;
+  #count = 0;
+
+  constructor(store: Store) {
+    this.#boot = store.ids.boot;
+    this.#entries = new Register(store, 'audit', ({ at, by, action, route, player }) => ({
+      all: at,
+      [kindOf(route)]: at,
+      [`by:${by}`]: at,
+      [`action:${action}`]: at,
+      ...(player !== undefined && { [`player:${player}`]: at }),
+    }));
+  }
+
+  async record(change: Omit<AuditEntry, 'id' | 'at'>): Promise<void> {
+    // Entries of the same millisecond are sorted by id.
+    const id = this.#boot + (this.#count++).toString(36).padStart(7, '0');
+    await Promise.all([
+      this.#entries.set(id, { id, at: Date.now(), ...change }),
+      this.#entries.keepNewest(kindOf(change.route), ENTRIES_KEPT),
+    ]);
+  }
+
+  page(topic: AuditTopic, request: PageRequest): Promise<Page<AuditEntry>> {
+    return this.#entries.page(topic, request);
+  }
+
+  /** Who did what to the player stays. Reasons and notes, which may quote the player, go. */
+  async erase(player: string): Promise<void> {
+    for await (const { id } of this.#entries.all(`player:${player}`)) {
+      await this.#entries.update(id, (entry) => ({ ...entry, details: {} }));
+    }
+  }
+}
+
+function kindOf(route: string): string {
+  return ROUTINE.test(route) ? 'routine' : 'notable';
+}

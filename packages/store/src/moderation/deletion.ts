@@ -1,0 +1,34 @@
+import type { DeletedEvent, MessageEvent } from '@earshot/protocol';
+import type { Log } from '../keys.ts';
+import type { Keeping } from '../logs.ts';
+import type { Store } from '../store.ts';
+import { askEveryGateway } from './gateway-questions.ts';
+import { messagesBefore } from './log-search.ts';
+
+/** Takes a message out of a channel's log, or back from those who heard it nearby. Returns whether there was one. */
+export async function deleteMessage(store: Store, channel: string, id: string): Promise<boolean> {
+  if (channel === 'local') return (await askEveryGateway(store, 'retract', id)).some(({ answer }) => answer);
+  const { settings } = await store.channels.inspect(channel);
+  return (await deleteFromLog(store, store.keys.channel(channel), settings, id)) !== undefined;
+}
+
+/** Takes a whisper out of the logs of `player` and of the other party. Returns whether there was one. */
+export async function deleteWhisper(store: Store, player: string, id: string): Promise<boolean> {
+  const keeping = store.channels.types.whisper;
+  const message = await deleteFromLog(store, store.keys.player(player), keeping, id);
+  const other = message?.from === player ? message.to : message?.from;
+  if (other && other !== player) await deleteFromLog(store, store.keys.player(other), keeping, id);
+  return message !== undefined;
+}
+
+/** Clients are told first, so that a failure in between leaves the message there to be deleted again. */
+async function deleteFromLog(store: Store, log: Log, keeping: Keeping, id: string): Promise<MessageEvent | undefined> {
+  for await (const { message, cursor } of messagesBefore(store, log, keeping)) {
+    if (message.id !== id) continue;
+    const deleted: DeletedEvent = { type: 'deleted', channel: log.channel, id };
+    await store.logs.append(log, keeping, { event: JSON.stringify(deleted), note: { id } });
+    await store.logs.remove(log, [cursor]);
+    return message;
+  }
+  return undefined;
+}

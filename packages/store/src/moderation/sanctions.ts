@@ -1,0 +1,66 @@
+import type { Page, SanctionInfo } from '@earshot/protocol/rest';
+import { EVERY_CHANNEL, inForce, type PlayerRecord, type Sanction } from '../player-record.ts';
+import type { Store } from '../store.ts';
+import { type PageRequest, Register } from './register.ts';
+
+type Subject = Pick<SanctionInfo, 'player' | 'kind' | 'channel'>;
+type Signed = Sanction & { by?: string; at?: number };
+
+/** Mutes and bans. The player's record decides; a register beside it lists them for moderators. */
+export class Sanctions {
+  readonly #store: Store;
+  readonly #listed: Register<SanctionInfo>;
+
+  constructor(store: Store) {
+    this.#store = store;
+    this.#listed = new Register(store, 'sanctions', ({ kind, at, until }) => ({
+      all: at ?? 0,
+      [kind]: at ?? 0,
+      ...(until !== null && { ending: until }),
+    }));
+  }
+
+  async impose(sanction: SanctionInfo): Promise<void> {
+    const { player, until, reason, shadow, by, at } = sanction;
+    const { record } = await this.#store.players.load(player);
+    const ended = [...record.mutes].filter(([, mute]) => !inForce(mute, Date.now()));
+    await Promise.all([
+      this.#store.players.change(player, {
+        ...Object.fromEntries(ended.map(([channel]) => [fieldOf({ player, kind: 'mute', channel }), undefined])),
+        [fieldOf(sanction)]: { until, reason: reason ?? undefined, shadow, by, at },
+      }),
+      this.#listed.set(idOf(sanction), sanction),
+      this.#listed.deleteBefore('ending', Date.now()),
+    ]);
+  }
+
+  async lift(subject: Subject): Promise<void> {
+    await this.#store.players.change(subject.player, { [fieldOf(subject)]: undefined });
+    await this.#listed.delete(idOf(subject));
+  }
+
+  async page(kind: SanctionInfo['kind'] | undefined, request: PageRequest): Promise<Page<SanctionInfo>> {
+    const now = Date.now();
+    await this.#listed.deleteBefore('ending', now);
+    const { items, next } = await this.#listed.page(kind ?? 'all', request);
+    return { items: items.filter(({ until }) => inForce({ until }, now)), next };
+  }
+}
+
+/** A player's sanctions that are in force. */
+export function sanctionsIn(player: string, { ban, mutes }: Pick<PlayerRecord, 'ban' | 'mutes'>): SanctionInfo[] {
+  const describe = (kind: Subject['kind'], channel: string, sanction: Signed | undefined): SanctionInfo[] => {
+    if (!sanction || !inForce(sanction, Date.now())) return [];
+    const { until, shadow = false, reason = null, by = null, at = null } = sanction;
+    return [{ player, kind, channel: channel === EVERY_CHANNEL ? null : channel, shadow, until, reason, by, at }];
+  };
+  return [...describe('ban', EVERY_CHANNEL, ban), ...[...mutes].flatMap((mute) => describe('mute', ...mute))];
+}
+
+function fieldOf({ kind, channel }: Subject): string {
+  return kind === 'ban' ? 'ban' : `mute:${channel ?? EVERY_CHANNEL}`;
+}
+
+function idOf(subject: Subject): string {
+  return `${fieldOf(subject)}\n${subject.player}`;
+}

@@ -1,0 +1,126 @@
+import {
+  acceptData,
+  acceptText,
+  type Cell,
+  encodeMessage,
+  parseCellChannel,
+  quote,
+  Refusal,
+  reachOf,
+  type SceneSettings,
+  type Settings,
+  type Speech,
+  SYSTEM,
+  sceneName,
+} from '@earshot/protocol';
+import type { Posted } from '@earshot/protocol/rest';
+import { BOOT_ID_LENGTH } from '../ids.ts';
+import { keyPart, type Log } from '../keys.ts';
+import { areaTopic, SpeechBatch, WHOLE_CELL } from '../local-speech.ts';
+import type { Keeping } from '../logs.ts';
+import { RECEIPT_MS } from '../receipts.ts';
+import type { Store } from '../store.ts';
+
+/** No gateway's boot id, so that one in this very process does not take the batch for its own. */
+const NO_GATEWAY = '*'.repeat(BOOT_ID_LENGTH);
+
+/** KEYS: the area's topic, the receipt. ARGV: the batch, the message's id. Returns the id that holds. */
+const PUBLISH_ONCE = `#!lua
+local earlier = redis.call('SET', KEYS[2], ARGV[2], 'PX', ${RECEIPT_MS}, 'NX', 'GET')
+if not earlier then redis.call('SPUBLISH', KEYS[1], ARGV[1]) end
+return earlier or ARGV[2]
+`;
+
+/** The functions of these names in `@earshot/aoi`, on which the store does not depend. */
+export interface AreaRule {
+  cellOf(coordinate: number, cellSize: number): number;
+  cellsPerArea(cellSize: number, reach: number): number;
+}
+
+export interface SystemMessage {
+  text: string;
+  data?: unknown;
+  /** A repeat on the same channel within five minutes sends nothing, and gets the first result. */
+  key?: string | undefined;
+}
+
+/** Speaks as the system: on a logged channel, to those in a cell, or to one player. */
+export class SystemVoice {
+  readonly #store: Store;
+  readonly #settings: Settings;
+  readonly #areaRule: AreaRule;
+  readonly #publishOnce;
+
+  constructor(store: Store, settings: Settings, areaRule: AreaRule) {
+    this.#store = store;
+    this.#settings = settings;
+    this.#areaRule = areaRule;
+    this.#publishOnce = store.link.script<string>(PUBLISH_ONCE);
+  }
+
+  /** Refuses a malformed channel, an unknown type or scene, and bad text or data. Sends nothing. */
+  async check(channel: string, message: SystemMessage): Promise<void> {
+    const cell = cellIn(channel);
+    if (cell) await this.#sceneOf(cell);
+    else this.#store.channels.typeOf(channel);
+    this.#speech(channel, message);
+  }
+
+  async post(channel: string, message: SystemMessage): Promise<Posted> {
+    const cell = cellIn(channel);
+    if (cell) return this.#postInCell(cell, this.#speech('local', message), message.key);
+    const { settings } = await this.#store.channels.inspect(channel);
+    const log = this.#store.keys.channel(channel);
+    return this.#append(log, settings, this.#speech(channel, message), message.key, `there is no channel ${channel}`);
+  }
+
+  whisper(player: string, message: SystemMessage): Promise<Posted> {
+    const speech = { ...this.#speech('whisper', message), to: player };
+    const log = this.#store.keys.player(player);
+    return this.#append(log, this.#settings.channels.whisper, speech, message.key, 'that player has never connected');
+  }
+
+  #speech(channel: string, { text, data }: SystemMessage): Speech {
+    const { textLength, dataBytes } = this.#settings.limits;
+    return {
+      id: this.#store.ids.next(),
+      channel,
+      speaker: SYSTEM,
+      text: acceptText(text, textLength),
+      data: data === undefined ? undefined : acceptData(data, dataBytes),
+    };
+  }
+
+  async #append(log: Log, keeping: Keeping, speech: Speech, key: string | undefined, absent: string): Promise<Posted> {
+    const entry = { event: encodeMessage(speech), key, note: { id: speech.id } };
+    const { outcome } = await this.#store.logs.append(log, keeping, entry);
+    if (typeof outcome === 'string') throw new Refusal('not_found', absent);
+    return { id: outcome.note.id, cursor: outcome.cursor };
+  }
+
+  async #postInCell(cell: Cell, speech: Speech, key: string = speech.id): Promise<Posted> {
+    const { scene, line, cx, cy } = cell;
+    const { cellOf, cellsPerArea } = this.#areaRule;
+    const settings = await this.#sceneOf(cell);
+    const side = cellsPerArea(settings.cellSize, reachOf(settings));
+    const topic = areaTopic(this.#store.keys, { scene, line, ax: cellOf(cx, side), ay: cellOf(cy, side) });
+    const sound = { x: cx, y: cy, z: 0, radius: WHOLE_CELL, height: 0 };
+    const batch = new SpeechBatch(NO_GATEWAY).add(sound, Buffer.from(encodeMessage(speech)));
+    const receipt = `${topic}:receipt:${cx}:${cy}:${keyPart(key)}`;
+    return { id: await this.#publishOnce([topic, receipt], [batch.payload(), speech.id]) };
+  }
+
+  async #sceneOf({ scene }: Cell): Promise<SceneSettings> {
+    const name = sceneName(scene);
+    const { scenes } = this.#settings;
+    const found = Object.hasOwn(scenes, name) ? scenes[name] : await this.#store.scenes.get(name);
+    if (!found) throw new Refusal('not_found', `there is no scene ${quote(name)}`);
+    return found;
+  }
+}
+
+function cellIn(channel: string): Cell | undefined {
+  const cell = parseCellChannel(channel);
+  if (cell || !channel.startsWith('cell:')) return cell;
+  throw new Refusal('bad_request', `a cell’s channel id is cell:<scene>:<line>:<cx>:<cy>, not ${quote(channel)}`);
+}

@@ -1,0 +1,35 @@
+import type { AddressInfo } from 'node:net';
+import type { FastifyPluginAsync } from 'fastify';
+import type { AdminParts, RouteGroup } from './api.ts';
+import { buildApp } from './app.ts';
+import { channels } from './routes/channels.ts';
+import { messages } from './routes/messages.ts';
+import { players } from './routes/players.ts';
+import { sanctions } from './routes/sanctions.ts';
+
+const GROUPS: RouteGroup[] = [channels, messages, players, sanctions];
+
+export interface AdminOptions extends AdminParts {
+  /** More routes on the admin's port, such as the console's pages. They need no key. */
+  routes?: FastifyPluginAsync | undefined;
+}
+
+export interface Admin {
+  port: number;
+  /** Answers the requests under way, and stops. The store stays open. */
+  close(): Promise<void>;
+}
+
+export async function startAdmin({ routes, ...parts }: AdminOptions): Promise<Admin> {
+  const { adminHost: host, adminPort } = parts.settings;
+  const app = await buildApp(parts, GROUPS, routes);
+  try {
+    await app.listen({ host, port: adminPort });
+  } catch (error) {
+    await app.close();
+    throw error;
+  }
+  const { port } = app.server.address() as AddressInfo;
+  parts.logger.info({ host, port }, 'the admin is listening');
+  return { port, close: () => app.close() };
+}

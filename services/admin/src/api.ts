@@ -1,0 +1,19 @@
+import type { IncomingMessage, Server, ServerResponse } from 'node:http';
+import type { Settings } from '@earshot/protocol';
+import type { Store } from '@earshot/store';
+import type { TypeBoxTypeProvider } from '@fastify/type-provider-typebox';
+import type { FastifyBaseLogger, FastifyInstance } from 'fastify';
+import type { Logger } from 'pino';
+import type { Registry } from 'prom-client';
+
+export interface AdminParts {
+  settings: Settings;
+  store: Store;
+  logger: Logger;
+  metrics: Registry;
+}
+
+export type Api = FastifyInstance<Server, IncomingMessage, ServerResponse, FastifyBaseLogger, TypeBoxTypeProvider>;
+
+/** Adds routes. Each is behind a key; any but a GET is refused to a read-only key and written to the audit log. */
+export type RouteGroup = (api: Api, parts: AdminParts) => void | Promise<void>;

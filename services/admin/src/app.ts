@@ -1,0 +1,89 @@
+import { Problem, type RouteSchema, strict } from '@earshot/protocol/rest';
+import swagger from '@fastify/swagger';
+import swaggerUi from '@fastify/swagger-ui';
+import Fastify, { type FastifyInstance, type FastifyPluginAsync, type FastifyReply, type RouteOptions } from 'fastify';
+import manifest from '../../../package.json' with { type: 'json' };
+import type { AdminParts, Api, RouteGroup } from './api.ts';
+import { keepAudit } from './audit.ts';
+import { readStrictly } from './input.ts';
+import { requireKey } from './keys.ts';
+import { problemOf } from './problems.ts';
+
+const BODY_BYTES = 4 * 1024 * 1024;
+/** Longer than any URL that Node accepts, so that a long id is refused by its schema, which names it. */
+const PARAM_LENGTH = 65_536;
+const CLOSE_MS = 5000;
+
+/** The admin's HTTP side: what is public, and the guarded scope in which the route groups live. */
+export async function buildApp(
+  parts: AdminParts,
+  groups: RouteGroup[],
+  pages: FastifyPluginAsync | undefined,
+): Promise<FastifyInstance> {
+  const { store, logger, metrics } = parts;
+  const refuse = (error: Error, reply: FastifyReply): FastifyReply => {
+    const { status, problem } = problemOf(error);
+    if (status === 500) logger.error({ err: error }, 'a request failed');
+    return reply.code(status).send(problem);
+  };
+  const app = Fastify({
+    bodyLimit: BODY_BYTES,
+    requestTimeout: 30_000,
+    return503OnClosing: false,
+    routerOptions: { maxParamLength: PARAM_LENGTH },
+    frameworkErrors: (error, _request, reply) => refuse(error, reply),
+  });
+  app.setErrorHandler((error: Error, _request, reply) => refuse(error, reply));
+  app.setNotFoundHandler(({ method }, reply) =>
+    reply.code(404).send({ code: 'not_found', message: `there is no such ${method} route; /docs lists them all` }),
+  );
+  app.addHook('preClose', async () => {
+    setTimeout(() => app.server.closeAllConnections(), CLOSE_MS).unref();
+  });
+  await publishDocs(app);
+
+  const hidden = { schema: { hide: true } };
+  app.get('/healthz', hidden, async () => ({ ok: true }));
+  app.get('/readyz', hidden, async (_request, reply) =>
+    reply.code(store.bus.healthy ? 200 : 503).send({ ok: store.bus.healthy }),
+  );
+  await app.register(async (api: Api) => {
+    api.addHook('onRoute', completeRoute);
+    requireKey(api, parts);
+    readStrictly(api);
+    api.setSerializerCompiler(() => (reply) => JSON.stringify(reply));
+    keepAudit(api, parts);
+    api.get('/metrics', hidden, (_request, reply) => {
+      reply.type(metrics.contentType);
+      return metrics.metrics();
+    });
+    for (const group of groups) await api.register(async (scope: Api) => group(scope, parts));
+  });
+  if (pages) await app.register(pages);
+  return app;
+}
+
+async function publishDocs(app: FastifyInstance): Promise<void> {
+  await app.register(swagger, {
+    openapi: {
+      openapi: '3.1.0',
+      info: { title: 'Earshot admin', version: manifest.version },
+      components: { securitySchemes: { adminKey: { type: 'http', scheme: 'bearer' } } },
+      security: [{ adminKey: [] }],
+    },
+  });
+  await app.register(swaggerUi, { routePrefix: '/docs', staticCSP: false, theme: { title: 'Earshot admin' } });
+  app.get('/openapi.json', { schema: { hide: true } }, async () => app.swagger());
+}
+
+/** A route refuses a query that it does not take, answers with its schema's status, and documents its errors. */
+function completeRoute(route: RouteOptions): void {
+  const schema = route.schema as Partial<RouteSchema> | undefined;
+  if (!schema?.response) return;
+  const status = Number(Object.keys(schema.response)[0]);
+  const { handler } = route;
+  route.schema = { querystring: strict({}), ...schema, response: { ...schema.response, default: Problem } };
+  route.handler = function (request, reply) {
+    return handler.call(this, request, reply.code(status));
+  };
+}

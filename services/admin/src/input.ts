@@ -1,0 +1,55 @@
+import { checker, Refusal } from '@earshot/protocol';
+import type { FastifyRequest } from 'fastify';
+import type { TObject } from 'typebox';
+import type { Api } from './api.ts';
+
+type Fields = Record<string, unknown>;
+
+/** Replaces Fastify's reading of requests, which coerces values and drops unknown fields without a word. */
+export function readStrictly(api: Api): void {
+  api.removeAllContentTypeParsers();
+  api.addContentTypeParser('*', { parseAs: 'buffer' }, async (_request: FastifyRequest, body: Buffer) => parse(body));
+  api.addHook('preValidation', async (request) => {
+    takeParamsFromQuery(request.params as Fields, request.query as Fields);
+    if (request.routeOptions.schema?.body || Object.keys(request.body ?? {}).length === 0) return;
+    throw new Refusal('bad_request', 'this route takes no body');
+  });
+  api.setValidatorCompiler<TObject>(({ schema, httpPart }) => {
+    const check = checker(schema);
+    return (value: Fields | null) => {
+      try {
+        return { value: check(httpPart === 'body' ? (value ?? {}) : typed(schema, value ?? {})) };
+      } catch (error) {
+        return { error: error as Error };
+      }
+    };
+  });
+}
+
+function parse(body: Buffer): unknown {
+  if (body.length === 0) return undefined;
+  try {
+    return JSON.parse(new TextDecoder('utf-8', { fatal: true }).decode(body));
+  } catch (error) {
+    throw new Refusal('bad_request', `the body is not ${error instanceof SyntaxError ? 'JSON' : 'UTF-8'}`);
+  }
+}
+
+/** HTTP clients rewrite a path segment of `.` or `..`, even if it is escaped, so `?path.id=..` may stand in for `:id`. */
+function takeParamsFromQuery(params: Fields, query: Fields): void {
+  for (const name of Object.keys(params)) {
+    params[name] = query[`path.${name}`] ?? params[name];
+    delete query[`path.${name}`];
+  }
+}
+
+/** A URL holds only text. A number or a flag is taken from its plain spelling and from no other. */
+function typed({ properties }: TObject, fields: Fields): Fields {
+  const convert = (name: string, text: unknown): unknown => {
+    const { type } = (properties[name] ?? {}) as { type?: string };
+    if (typeof text !== 'string') return text;
+    if ((type === 'integer' || type === 'number') && /^-?\d+(\.\d+)?$/.test(text)) return Number(text);
+    return type === 'boolean' && (text === 'true' || text === 'false') ? text === 'true' : text;
+  };
+  return Object.fromEntries(Object.entries(fields).map(([name, text]) => [name, convert(name, text)]));
+}

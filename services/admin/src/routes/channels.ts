@@ -1,0 +1,118 @@
+import { Refusal } from '@earshot/protocol';
+import { type ChannelInfo, type Failed, PAGE_SIZE, type Page, channelRoutes as routes } from '@earshot/protocol/rest';
+import { type ChannelState, inSlices, type Store } from '@earshot/store';
+import type { RouteGroup } from '../api.ts';
+
+const MEMBERS_PER_REQUEST = 10_000;
+
+export const channels: RouteGroup = (api, { store }) => {
+  const read = async (id: string): Promise<ChannelInfo> => describe(id, await existingChannel(store, id));
+  const add = async (id: string, player: string): Promise<void> =>
+    void (await store.rosters.add(id, player.toWellFormed(), 'grant'));
+  const remove = (id: string, player: string): Promise<void> => store.rosters.remove(id, player, 'kicked');
+
+  api.route({
+    ...routes.listChannels,
+    handler: ({ query: { prefix = '', after, limit = PAGE_SIZE } }) => list(store, prefix, after, limit),
+  });
+  api.route({
+    ...routes.createChannel,
+    async handler({ body: { id, ...settings } }) {
+      await store.channels.create(id, settings);
+      return read(id);
+    },
+  });
+  api.route({
+    ...routes.changeChannels,
+    async handler({ body: { create = [], delete: gone = [] } }) {
+      if (create.reduce((sum, { members = [] }) => sum + members.length, 0) > MEMBERS_PER_REQUEST) {
+        throw new Refusal('too_long', `create may hold at most ${MEMBERS_PER_REQUEST} members in all`);
+      }
+      const failed: Failed = [];
+      const seats: [channel: string, player: string][] = [];
+      await inSlices(gone, (id) => attempt(failed, id, () => store.rosters.disband(id)));
+      await inSlices(create, ({ id, members = [], ...settings }) =>
+        attempt(failed, id, async () => {
+          await store.channels.create(id, settings);
+          for (const player of members) seats.push([id, player]);
+        }),
+      );
+      await inSlices(seats, ([id, player]) => attempt(failed, `${id}/members/${player}`, () => add(id, player)));
+      return { failed };
+    },
+  });
+  api.route({ ...routes.getChannel, handler: ({ params }) => read(params.id) });
+  api.route({
+    ...routes.updateChannel,
+    async handler({ params: { id }, body }) {
+      await store.channels.update(id, body);
+      return read(id);
+    },
+  });
+  api.route({ ...routes.deleteChannel, handler: ({ params }) => store.rosters.disband(params.id) });
+
+  api.route({
+    ...routes.listMembers,
+    async handler({ params: { id }, query: { after, limit = PAGE_SIZE } }) {
+      const [ids] = await Promise.all([store.rosters.page(id, after, limit + 1), existingChannel(store, id)]);
+      const items = await store.players.describe(ids.slice(0, limit));
+      return { items, next: ids.length > limit ? ids[limit - 1]! : null };
+    },
+  });
+  api.route({
+    ...routes.changeMembers,
+    async handler({ params: { id }, body }) {
+      // Refuses a bad channel once, rather than once for each player.
+      await store.rosters.page(id, undefined, 1);
+      const failed: Failed = [];
+      await inSlices(body.remove ?? [], (player) => attempt(failed, player, () => remove(id, player)));
+      await inSlices(body.add ?? [], (player) => attempt(failed, player, () => add(id, player)));
+      return { failed };
+    },
+  });
+  api.route({ ...routes.addMember, handler: ({ params }) => add(params.id, params.player) });
+  api.route({ ...routes.removeMember, handler: ({ params }) => remove(params.id, params.player) });
+};
+
+export async function existingChannel(store: Store, id: string): Promise<ChannelState> {
+  const state = await store.channels.inspect(id);
+  if (!state.exists) throw new Refusal('not_found', `there is no channel ${id}`);
+  return state;
+}
+
+function describe(id: string, { createdAt, memberCount, leader, head, settings }: ChannelState): ChannelInfo {
+  const members = id === 'world' ? null : memberCount;
+  const type = id.split(':', 1)[0]!;
+  return { id, type, createdAt: createdAt!, members, leader: leader ?? null, cursor: head, ...settings };
+}
+
+/** A page is short by the channels that have expired, and by those whose type has left the settings. */
+async function list(
+  store: Store,
+  prefix: string,
+  after: string | undefined,
+  limit: number,
+): Promise<Page<ChannelInfo>> {
+  const listed = await store.channels.ids(prefix, after === 'world' ? undefined : after, limit + 1);
+  const world = after === undefined && 'world'.startsWith(prefix) ? ['world'] : [];
+  const ids = [...world, ...listed.filter((id) => id !== 'world' && id.startsWith(prefix))];
+  const found = await Promise.all(
+    ids.slice(0, limit).map(async (id) => {
+      if (!Object.hasOwn(store.channels.types, id.split(':', 1)[0]!)) return [];
+      const state = await store.channels.inspect(id);
+      if (!state.exists) await store.channels.unlist(id);
+      return state.exists ? [describe(id, state)] : [];
+    }),
+  );
+  const more = ids.length > limit || (listed.length > limit && ids.length > 0);
+  return { items: found.flat(), next: more ? ids.slice(0, limit).at(-1)! : null };
+}
+
+async function attempt(failed: Failed, id: string, change: () => Promise<void>): Promise<void> {
+  try {
+    await change();
+  } catch (error) {
+    if (!(error instanceof Refusal)) throw error;
+    failed.push({ id, code: error.code, message: error.message });
+  }
+}

@@ -1,0 +1,54 @@
+import { quote, Refusal } from '@earshot/protocol';
+import { PAGE_SIZE, type PlayerInfo, type PlayerSummary, playerRoutes as routes } from '@earshot/protocol/rest';
+import type { PlayerRecord, Store } from '@earshot/store';
+import { askGateway } from '@earshot/store/moderation/gateway-questions';
+import { sanctionsIn } from '@earshot/store/moderation/sanctions';
+import type { RouteGroup } from '../api.ts';
+
+export const players: RouteGroup = (api, { store, settings }) => {
+  api.route({
+    ...routes.listPlayers,
+    async handler({ query: { search = '', after, limit = PAGE_SIZE } }) {
+      const [page, live] = await Promise.all([store.names.page(search, after, limit), store.leases.live()]);
+      const byId = search !== '' && after === undefined ? [search] : [];
+      const ids = [...byId, ...page.players.filter((id) => id !== search)];
+      const found = await Promise.all(
+        ids.map(async (id) => summarise(id, (await store.players.load(id)).record, live)),
+      );
+      return { items: found.filter(({ name, sanctions }) => name !== null || sanctions.length > 0), next: page.next };
+    },
+  });
+  api.route({
+    ...routes.getPlayer,
+    async handler({ params: { id } }) {
+      const player = await readPlayer(store, id);
+      const { name, sanctions, channels, blocks, revokedAt } = player;
+      if (name === null && revokedAt === null && sanctions.length + channels.length + blocks.length === 0) {
+        throw new Refusal('not_found', `there is no player ${quote(id)}`);
+      }
+      return player;
+    },
+  });
+  api.route({
+    ...routes.block,
+    async handler({ params: { id, other } }) {
+      if (id === other) throw new Refusal('bad_request', 'players cannot block themselves');
+      await store.players.block(id, other, settings.limits.blocks);
+    },
+  });
+  api.route({ ...routes.unblock, handler: ({ params }) => store.players.unblock(params.id, params.other) });
+};
+
+export async function readPlayer(store: Store, id: string): Promise<PlayerInfo> {
+  const [{ record, blocks }, live] = await Promise.all([store.players.load(id), store.leases.live()]);
+  const summary = summarise(id, record, live);
+  const whereabouts = summary.gateway === null ? null : await askGateway(store, summary.gateway, 'whereabouts', id);
+  const channels = [...record.channels].filter(([, { cursor }]) => cursor !== '').map(([channel]) => channel);
+  return { ...summary, ...whereabouts, channels: channels.sort(), blocks, revokedAt: record.revokedAt || null };
+}
+
+function summarise(id: string, record: PlayerRecord, live: Set<string>): PlayerSummary {
+  const { name = null, seenAt = null, gateway = '' } = record;
+  const online = live.has(gateway);
+  return { id, name, online, gateway: online ? gateway : null, seenAt, sanctions: sanctionsIn(id, record) };
+}

@@ -1,0 +1,83 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import { cleanText } from '@earshot/protocol';
+import { PAGE_SIZE, sanctionRoutes as routes, type SanctionInfo } from '@earshot/protocol/rest';
+import { EVERY_CHANNEL } from '@earshot/store';
+import { Sanctions, sanctionsIn } from '@earshot/store/moderation/sanctions';
+import type { FastifyRequest } from 'fastify';
+import type { RouteGroup } from '../api.ts';
+import { callerOf } from '../keys.ts';
+
+interface Terms {
+  seconds?: number;
+  reason?: string;
+  channel?: string;
+  shadow?: boolean;
+}
+
+type Request = FastifyRequest<{ Params: { id: string }; Body: Terms }>;
+type Kind = SanctionInfo['kind'];
+
+export const sanctions: RouteGroup = (api, { store }) => {
+  const book = new Sanctions(store);
+
+  /** Null stands for every channel. */
+  const reachOf = (channel: string): string | null => {
+    if (![EVERY_CHANNEL, 'local', 'whisper'].includes(channel)) store.channels.typeOf(channel);
+    return channel === EVERY_CHANNEL ? null : channel;
+  };
+
+  const impose = async (request: Request, kind: Kind): Promise<SanctionInfo> => {
+    const { seconds, reason = '', channel = EVERY_CHANNEL, shadow = false } = request.body;
+    const at = Date.now();
+    const sanction = {
+      player: request.params.id,
+      kind,
+      channel: reachOf(channel),
+      shadow,
+      until: seconds === undefined ? null : at + Math.ceil(seconds * 1000),
+      reason: cleanText(reason) || null,
+      by: callerOf(request).name,
+      at,
+    };
+    await book.impose(sanction);
+    return sanction;
+  };
+
+  const lift = async (player: string, kind: Kind, channel?: string): Promise<void> => {
+    const reach = channel === undefined ? undefined : reachOf(channel);
+    for (const sanction of sanctionsIn(player, (await store.players.load(player)).record)) {
+      if (sanction.kind === kind && (reach === undefined || reach === sanction.channel)) await book.lift(sanction);
+    }
+  };
+
+  api.route({
+    ...routes.listSanctions,
+    handler: ({ query: { kind, after, limit = PAGE_SIZE } }) => book.page(kind, { after, limit }),
+  });
+  api.route({ ...routes.mute, handler: (request) => impose(request, 'mute') });
+  api.route({ ...routes.ban, handler: (request) => impose(request, 'ban') });
+  api.route({ ...routes.unmute, handler: ({ params, query }) => lift(params.id, 'mute', query.channel) });
+  api.route({ ...routes.unban, handler: ({ params }) => lift(params.id, 'ban') });
+  api.route({
+    ...routes.kick,
+    async handler({ params: { id } }) {
+      const [{ record }, live] = await Promise.all([store.players.load(id), store.leases.live()]);
+      if (record.gateway !== undefined) await store.players.change(id, { kicked: record.generation });
+      return { wasOnline: live.has(record.gateway ?? '') };
+    },
+  });
+  api.route({
+    ...routes.revokeTokens,
+    async handler({ params: { id } }) {
+      // `iat` is usually rounded down to a second, so all of this second is void, and the reply waits for its end.
+      const revokedAt = 1000 * (Math.floor(Date.now() / 1000) + 1);
+      await store.players.change(id, { revokedAt });
+      while (Date.now() < revokedAt) await sleep(revokedAt - Date.now());
+      return { revokedAt };
+    },
+  });
+  api.route({
+    ...routes.restoreTokens,
+    handler: ({ params }) => store.players.change(params.id, { revokedAt: undefined }),
+  });
+};
