@@ -1,0 +1,56 @@
+import { createReadStream } from 'node:fs';
+import type { AddressInfo } from 'node:net';
+import { join } from 'node:path';
+import { Refusal, resolveSettings, type Settings } from '@earshot/protocol';
+import { type Admission, PLAYGROUND_SCENE } from '@earshot/web';
+import type { FastifyPluginAsync } from 'fastify';
+import { authority } from './address.ts';
+import { mintToken } from './mint.ts';
+import { guestFor } from './playground/guests.ts';
+import { refuseOtherPages } from './playground/own-page.ts';
+import { Troupe } from './playground/troupe.ts';
+import { DIST, servePage } from './web-page.ts';
+
+const TOKEN_SECONDS = 3600;
+const VIEW = 90;
+
+/** Adds the playground's own scene. It changes no other setting, nor a scene of that name that the user has set. */
+export function addPlaygroundScene(settings: Settings): void {
+  settings.scenes[PLAYGROUND_SCENE] ??= resolveSettings({ scenes: { default: { view: VIEW } } }).scenes.default!;
+}
+
+/** The page, its guest tokens and its bots, for the gateway of `earshot dev`. */
+export function playgroundRoutes(settings: Settings, adminPort: () => number): FastifyPluginAsync {
+  const scene = settings.scenes[PLAYGROUND_SCENE]!;
+  const mint = (sub: string, name: string): Promise<string> =>
+    mintToken(settings.tokens, { sub, name, scenes: [PLAYGROUND_SCENE] }, TOKEN_SECONDS);
+
+  return async (app) => {
+    const url = (): string => `ws://${authority(settings.host, (app.server.address() as AddressInfo).port)}`;
+    const troupe = new Troupe({ url, mint, up: scene.up });
+    app.addHook('preClose', async () => troupe.dismiss());
+    await servePage(app, 'playground');
+
+    app.post('/guest', { onRequest: refuseOtherPages }, async (request, reply): Promise<Admission> => {
+      const { id, name } = guestFor(request.body);
+      const consoleUrl = `http://${authority(settings.adminHost, adminPort())}/`;
+      reply.header('cache-control', 'no-store');
+      return { id, name, token: await mint(id, name), scene, consoleUrl };
+    });
+    app.post('/bots', { onRequest: refuseOtherPages }, async (_request, reply) => {
+      troupe.gather();
+      return reply.code(204).send();
+    });
+    // The SDK is no secret, so any page may import it, even one that was opened from a file.
+    app.get('/client.js', (_request, reply) =>
+      reply
+        .header('access-control-allow-origin', '*')
+        .type('text/javascript; charset=utf-8')
+        .send(createReadStream(join(DIST, 'browser/client.js'))),
+    );
+    app.setErrorHandler((error, _request, reply) => {
+      if (!(error instanceof Refusal)) throw error;
+      return reply.code(error.code === 'forbidden' ? 403 : 400).send({ code: error.code, message: error.message });
+    });
+  };
+}

@@ -1,0 +1,126 @@
+import { floorHeight, TOWER } from '@earshot/web';
+
+export interface Part {
+  name: string;
+  /** Walked round and round. */
+  route: [x: number, y: number][];
+  height?: number;
+  /** Metres a second. */
+  pace: number;
+  range?: string;
+  secondsBetweenLines: number;
+  lines: string[];
+}
+
+const inTower = (...offsets: [number, number][]): Part['route'] => offsets.map(([x, y]) => [TOWER.x + x, TOWER.y + y]);
+
+/** The first greets newcomers. */
+export const CAST: Part[] = [
+  {
+    name: 'Pip',
+    route: [
+      [-14, -4],
+      [-4, -16],
+      [-18, -12],
+      [-20, 10],
+    ],
+    pace: 2.5,
+    secondsBetweenLines: 11,
+    lines: [
+      'You hear me because I am inside your ring. Walk away and see.',
+      'Open a second tab and you are two players.',
+      'Three dots mean that someone speaks out of your earshot.',
+      'Wren is on the tower’s roof. You will have to climb to hear her.',
+      'Whisper to me from anywhere: /w Pip hello',
+      'Type /invite Pip and we are a team.',
+    ],
+  },
+  {
+    name: 'Wren',
+    route: inTower([8, -8], [11, -2], [3, -11]),
+    height: floorHeight(3),
+    pace: 1,
+    secondsBetweenLines: 6,
+    lines: [
+      'You made it up! Nobody on the ground hears this.',
+      'Same spot on the map, different height.',
+      'From up here only a /shout reaches the street.',
+    ],
+  },
+  {
+    name: 'Odo',
+    route: inTower([-10, 3], [-6, 8]),
+    height: floorHeight(1),
+    pace: 0.6,
+    secondsBetweenLines: 13,
+    lines: ['One floor up is still in earshot. Two is not.', 'Quiet in the library, please. Try /murmur.'],
+  },
+  {
+    name: 'Marla',
+    route: [
+      [-54, -29],
+      [-70, -29],
+    ],
+    pace: 2,
+    secondsBetweenLines: 9,
+    lines: [
+      'Fresh apples! Step closer, I will not shout.',
+      'Cell borders do not stop a voice. Only distance does.',
+      'Lanterns, rope, slightly used swords!',
+    ],
+  },
+  {
+    name: 'Finn',
+    route: [
+      [-52, 52],
+      [-58, 44],
+    ],
+    pace: 0.8,
+    secondsBetweenLines: 10,
+    lines: ['Shh. You will scare the fish.', 'What you cannot hear is never sent to you.'],
+  },
+  {
+    name: 'Bram',
+    route: [
+      [120, 10],
+      [60, 4],
+      [-50, -3],
+      [-130, -1],
+      [-50, -3],
+      [60, 4],
+      [120, 10],
+      [170, 2],
+    ],
+    pace: 9,
+    secondsBetweenLines: 12,
+    lines: ['Watch me fade when I leave your view.', 'All quiet on the east road.'],
+  },
+  {
+    name: 'Juno',
+    route: [
+      [8, 90],
+      [4, 56],
+      [0, 0],
+      [-2, -70],
+      [-6, -140],
+      [-2, -70],
+      [0, 0],
+      [4, 56],
+      [10, 140],
+    ],
+    pace: 13,
+    secondsBetweenLines: 14,
+    lines: ['Post coming through!', 'Whispers wait in a mailbox while you are offline.'],
+  },
+  {
+    name: 'Hob',
+    route: [
+      [94, 70],
+      [98, 65],
+    ],
+    pace: 0.6,
+    range: 'shout',
+    secondsBetweenLines: 31,
+    lines: ['Soup is ready at the camp!', 'A shout carries further than you can see!'],
+  },
+];

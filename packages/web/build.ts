@@ -1,0 +1,22 @@
+// Builds each page into a folder of dist/web: index.html, and in assets/ its script, its styles and the icon.
+import { join } from 'node:path';
+import { build } from 'esbuild';
+
+for (const page of ['playground', 'console']) {
+  await build({
+    absWorkingDir: import.meta.dirname,
+    entryPoints: {
+      index: `src/${page}/index.html`,
+      'assets/main': `src/${page}/main.tsx`,
+      'assets/style': `src/${page}/style.css`,
+      'assets/icon': 'src/look/icon.svg',
+    },
+    outdir: join(import.meta.dirname, '../../dist/web', page),
+    loader: { '.html': 'copy', '.svg': 'copy' },
+    bundle: true,
+    minify: true,
+    format: 'esm',
+    target: ['es2022', 'chrome111', 'firefox115', 'safari16.4'],
+    logLevel: 'warning',
+  });
+}

@@ -1,0 +1,24 @@
+// What the playground's page and its server agree on.
+import type { SceneSettings } from '@earshot/protocol';
+
+export { fromWire, type Point, stepToward, toWire } from './point.ts';
+export { floorHeight, TOWER } from './town.ts';
+
+export const PLAYGROUND_SCENE = 'playground';
+
+/** A guest cannot choose an id that starts with this, so it marks a bot reliably. */
+export const BOT_PREFIX = 'bot-';
+
+/** Emitted to watchers with each local message, so that they can see someone speak whom they cannot hear. */
+export const SPEAKING = 'speaking';
+
+export interface Guest {
+  id: string;
+  name: string;
+}
+
+export interface Admission extends Guest {
+  token: string;
+  scene: SceneSettings;
+  consoleUrl: string;
+}

@@ -1,0 +1,37 @@
+import { render, type VNode } from 'preact';
+import { Brand } from '../look/brand.tsx';
+import { App } from './app.tsx';
+import { admit, takeVisit } from './guest.ts';
+import { Session } from './session.ts';
+
+const visit = takeVisit();
+
+function Splash({ error }: { error?: Error }): VNode {
+  return (
+    <main class="splash">
+      <Brand page="playground" />
+      {error ? <p role="alert">{error.message}</p> : <p role="status">Getting a guest token…</p>}
+      {error && (
+        <button type="button" class="primary" onClick={start}>
+          Try again
+        </button>
+      )}
+    </main>
+  );
+}
+
+async function start(): Promise<void> {
+  render(<Splash />, document.body);
+  try {
+    const onPlaza = { x: 6 + Math.random() * 18, y: 6 + Math.random() * 14, z: 0 };
+    const session = new Session(await admit(visit ?? {}), visit?.at ?? onPlaza);
+    document.title = `${session.admission.name} · Earshot playground`;
+    addEventListener('pagehide', () => session.suspend());
+    addEventListener('pageshow', ({ persisted }) => persisted && location.reload());
+    render(<App session={session} />, document.body);
+  } catch (error) {
+    render(<Splash error={error as Error} />, document.body);
+  }
+}
+
+void start();

@@ -1,0 +1,68 @@
+import type { Ground } from '../../point.ts';
+import type { Session } from '../session.ts';
+import type { Camera } from './camera.ts';
+import { box, fill, INK, type Pen, SANS } from './pen.ts';
+
+const WIDEST = 180;
+const MOST_LINES = 3;
+const LINE_HEIGHT = 16;
+const FADE_MS = 200;
+const PAPER: Record<string, string> = { shout: '#ffe3a1', murmur: '#e2d9ff' };
+
+interface Frame extends Ground {
+  width: number;
+  height: number;
+}
+
+/** `heads` holds the point above each figure on the screen. A speaker who is out of view has no bubble. */
+export function drawBubbles(pen: Pen, camera: Camera, { crowd }: Session, heads: Map<string, Ground>): void {
+  const now = performance.now();
+  const placed: Frame[] = [];
+  pen.font = `13px ${SANS}`;
+  for (const [id, { text, range, since, until }] of crowd.bubbles) {
+    const head = heads.get(id);
+    if (!head) continue;
+    const lines = text === undefined ? ['• • •'] : wrap(text, (line) => pen.measureText(line).width <= WIDEST);
+    const width = Math.max(...lines.map((line) => pen.measureText(line).width)) + 20;
+    const height = lines.length * LINE_HEIGHT + (text === undefined ? 4 : 12);
+    const x = Math.max(width / 2 + 4, Math.min(camera.width - width / 2 - 4, head.x));
+    const frame = clearOf(placed, { x, y: head.y - 8 - height / 2, width, height });
+    placed.push(frame);
+
+    pen.globalAlpha = Math.max(0, Math.min(1, (now - since) / FADE_MS, (until - now) / FADE_MS));
+    box(pen, frame, width, height, 10);
+    pen.moveTo(head.x + 5, frame.y + height / 2 - 1);
+    pen.lineTo(head.x, head.y);
+    pen.lineTo(head.x - 5, frame.y + height / 2 - 1);
+    fill(pen, text === undefined ? '#263345' : (PAPER[range ?? ''] ?? '#f6f9fc'));
+    pen.fillStyle = text === undefined ? '#aab7c7' : INK;
+    for (const [index, line] of lines.entries()) {
+      pen.fillText(line, frame.x, frame.y + (index - (lines.length - 1) / 2) * LINE_HEIGHT + 0.5);
+    }
+  }
+  pen.globalAlpha = 1;
+}
+
+/** Lifts a bubble above those that it would cover. */
+function clearOf(placed: Frame[], frame: Frame): Frame {
+  for (const other of placed.toSorted((a, b) => b.y - a.y)) {
+    const gap = (other.height + frame.height) / 2 + 4;
+    const isBeside = Math.abs(other.x - frame.x) > (other.width + frame.width) / 2;
+    if (!isBeside && Math.abs(other.y - frame.y) < gap) frame.y = other.y - gap;
+  }
+  return frame;
+}
+
+/** Breaks at spaces where it can, and between letters where there are none. The chat box has the whole text. */
+export function wrap(text: string, fits: (line: string) => boolean): string[] {
+  const lines = [''];
+  for (const word of text.split(/(?<= )/)) {
+    const pieces = fits(word) ? [word] : Array.from(new Intl.Segmenter().segment(word), ({ segment }) => segment);
+    for (const piece of pieces) {
+      if (fits(lines.at(-1) + piece.trimEnd())) lines[lines.length - 1] += piece;
+      else if (lines.length < MOST_LINES) lines.push(piece);
+      else return [...lines.slice(0, -1), `${lines.at(-1)!.trimEnd()}…`].map((line) => line.trimEnd());
+    }
+  }
+  return lines.map((line) => line.trimEnd());
+}

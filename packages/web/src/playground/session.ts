@@ -1,0 +1,105 @@
+import { connect, type EarshotError, type Player } from '@earshot/client';
+import type { SceneSettings } from '@earshot/protocol';
+import { type Admission, PLAYGROUND_SCENE, SPEAKING } from '../index.ts';
+import { fromWire, type Point, toWire } from '../point.ts';
+import { ChatLog } from './chat-log.ts';
+import { Crowd } from './crowd.ts';
+import { admit, keepVisit, wakeBots } from './guest.ts';
+import { type Range, rangesOf, type Verdict, verdictOn } from './hearing.ts';
+import { Walker } from './walker.ts';
+
+/** One guest in the playground: the SDK's player, and what the page keeps beside it. */
+export class Session {
+  readonly admission: Admission;
+  readonly scene: SceneSettings;
+  readonly player: Player;
+  readonly walker: Walker;
+  readonly crowd: Crowd;
+  readonly log: ChatLog;
+  readonly ranges: Range[];
+  /** The range that plain local speech is sent with. */
+  range: Range;
+  /** Why the connection is down, if it is. */
+  trouble: EarshotError | undefined;
+  onChange: () => void = () => {};
+
+  constructor(admission: Admission, at: Point) {
+    this.admission = admission;
+    this.scene = admission.scene;
+    this.ranges = rangesOf(this.scene);
+    this.range = this.ranges.find(({ name }) => name === 'say') ?? this.ranges[0]!;
+    this.walker = new Walker(at);
+
+    const player = connect({ url: `ws://${location.host}`, token: async () => (await admit(admission)).token });
+    this.player = player;
+    this.crowd = new Crowd(player, this.scene.up);
+    this.log = new ChatLog(player, () => this.onChange());
+    player.on('placed', ({ pos }) => Object.assign(at, fromWire(pos, this.scene.up)));
+    player.on('status', (status, reason) => {
+      this.trouble = reason;
+      if (status === 'connected') this.attempt(() => this.#arrive());
+      this.onChange();
+    });
+    player.ready.then(
+      () => this.attempt(() => this.log.recall()),
+      () => {}, // Shown as `trouble`.
+    );
+  }
+
+  /** Runs something that the player asked for. If it fails, the chat box says why. */
+  async attempt(action: () => unknown): Promise<boolean> {
+    try {
+      await action();
+      return true;
+    } catch (error) {
+      this.log.fail(error as Error);
+      return false;
+    }
+  }
+
+  advance(seconds: number): void {
+    this.crowd.advance(seconds);
+    if (this.player.place?.placed) return;
+    this.walker.advance(seconds);
+    this.player.move(toWire(this.walker.at, this.scene.up));
+  }
+
+  verdictOn(other: Point): Verdict {
+    return verdictOn(other, this.walker.at, this.range, this.scene.shape);
+  }
+
+  chooseRange(range: Range): void {
+    this.range = range;
+    this.onChange();
+  }
+
+  async speak(text: string, range: string = this.range.name): Promise<void> {
+    await this.player.say('local', text, { range });
+    await this.player.emit(SPEAKING);
+  }
+
+  async answerInvitation(answer: 'accept' | 'decline'): Promise<void> {
+    const { invitation } = this.log;
+    if (!invitation) throw new Error('nobody has invited you');
+    this.log.invitation = undefined;
+    this.onChange();
+    await this.player[answer](invitation.channel);
+  }
+
+  /** A name is part of the token, so a new one takes a new connection. */
+  async rename(name: string): Promise<void> {
+    this.admission.name = (await admit({ id: this.admission.id, name })).name;
+    location.reload();
+  }
+
+  suspend(): void {
+    keepVisit({ id: this.admission.id, name: this.admission.name, at: this.walker.at });
+    this.player.close();
+  }
+
+  /** After a reconnect the SDK restores the player's place by itself, but a restarted server has no bots yet. */
+  async #arrive(): Promise<void> {
+    if (!this.player.place) await this.player.enter(PLAYGROUND_SCENE, toWire(this.walker.at, this.scene.up));
+    await wakeBots();
+  }
+}
