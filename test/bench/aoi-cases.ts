@@ -52,7 +52,7 @@ const CASES: Record<string, () => void> = {
         settingsFrom({}),
         (world, reaches) => new ExactViews(world, reaches, new CrossList(world.entities, reaches, spacing)),
       );
-      const walkers = new Walkers(aoi as never, { ...slow, moving: 0, replaced: 0.01 }, 10_000);
+      const walkers = new Walkers(aoi, { ...slow, moving: 0, replaced: 0.01 }, 10_000);
       aoi.tick();
       report(
         `cross-list, 10,000 entities, ${spacing ? 'no' : 'with'} landmarks`,
@@ -72,14 +72,25 @@ const CASES: Record<string, () => void> = {
   },
 
   crowd() {
-    for (const side of [2, 30]) {
+    const runs = [
+      ['grid', 2],
+      ['grid', 30],
+      ['sorted-axes', 30],
+      ['cross-list', 30],
+    ] as const;
+    for (const [strategy, side] of runs) {
       const scene = { ...slow, neighbours: (2000 * Math.PI * VIEW ** 2) / side ** 2 };
-      timeTick(
-        `2,000 movers in ${side} × ${side}, view 40, limit 200`,
-        { margin: 0.1, limit: 200 },
-        scene,
-        2000,
-        () => 40,
+      const walkers = new Walkers(createAoi({ strategy, margin: 0.1, limit: 200 }), scene, 2000, () => 40);
+      const label = `${strategy}, 2,000 movers in ${side} × ${side}, view 40, limit 200`;
+      report(
+        label,
+        median(() => walkers.step(), 0, 1),
+        'ms for the first tick',
+      );
+      report(
+        label,
+        median(() => walkers.step(), 1000, 10),
+        'ms a tick',
       );
     }
   },

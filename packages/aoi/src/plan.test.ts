@@ -41,11 +41,12 @@ test.each([
   let pairs = -players.length;
   for (const [x, y] of players)
     for (const other of players) pairs += +(Math.hypot(other[0] - x, other[1] - y) <= world.range);
+  const ahead = Math.ceil((1.25 * world.range) / 50) * 50;
   const [cells, subscribed] = [new Set(), new Set()];
   for (const [index, [x, y]] of players.entries()) {
     const gateway = index % world.gateways;
     cells.add(`${gateway} ${cellOf(x, 50)} ${cellOf(y, 50)}`);
-    const around = (at) => [-1.25, 1.25].map((by) => Math.min(world.map, Math.max(1, at + by * world.range)));
+    const around = (at) => [-ahead, ahead].map((by) => Math.min(world.map, Math.max(1, at + by)));
     for (const ax of around(x)) {
       for (const ay of around(y)) subscribed.add(`${gateway} ${cellOf(ax, areas.side)} ${cellOf(ay, areas.side)}`);
     }

@@ -81,7 +81,8 @@ export function planWorld(input: PlanInput): Plan {
   const side = cellsPerSide * cellSize;
   const areasAcross = cellOf(map, side);
   const count = areasAcross ** 2;
-  const subscriptions = expectedDistinct(count, (1 + (2 * SUBSCRIBED_REACHES * reach) / side) ** 2, local);
+  const cellsAround = cellOf(SUBSCRIBED_REACHES * reach, cellSize);
+  const subscriptions = expectedDistinct(count, (1 + (2 * cellsAround) / cellsPerSide) ** 2, local);
 
   const messages = players * input.messageRate;
   const moves = view === 0 ? 0 : players * Math.min(input.moveRate, VIEW_TICKS_PER_SECOND);

@@ -33,6 +33,8 @@ export function seeded(seed: number): () => number {
   };
 }
 
+export type Mover = Pick<Aoi, 'add' | 'move' | 'remove'> & { tick(): unknown };
+
 /** Entities that go straight and bounce off the edges of a square, or of a cube. */
 export class Walkers {
   readonly handles: Int32Array;
@@ -41,11 +43,11 @@ export class Walkers {
   private readonly velocities: Float64Array;
   private readonly random = seeded(7);
   private readonly axes: number;
-  private readonly aoi: Aoi;
+  private readonly aoi: Mover;
   private readonly scene: Scene;
   private readonly viewOf: (index: number) => number;
 
-  constructor(aoi: Aoi, scene: Scene, count: number, viewOf: (index: number) => number = () => VIEW) {
+  constructor(aoi: Mover, scene: Scene, count: number, viewOf: (index: number) => number = () => VIEW) {
     this.aoi = aoi;
     this.scene = scene;
     this.viewOf = viewOf;
