@@ -71,7 +71,11 @@ function drawChart(panels: Panel[], sizes: number[]): string {
 
 /** Reads the table that aoi.ts prints. */
 function readTable(page: string): { panels: Panel[]; sizes: number[] } {
-  const lines = page.slice(page.indexOf('| Scene | Entities |')).split('\n\n')[0]!.trim().split('\n');
+  const lines = page
+    .slice(page.search(/^\| Scene +\| +Entities /m))
+    .split('\n\n')[0]!
+    .trim()
+    .split('\n');
   const [header, , ...rows] = lines.map((line) =>
     line
       .split('|')
