@@ -1,0 +1,40 @@
+import fc from 'fast-check';
+import { expect, test } from 'vitest';
+import { acceptText, cleanText, foldName } from './text.ts';
+
+test.each([
+  ['a\r\nb\nc\td\u2028e', 'a b c d e'],
+  ['\u001b[31mred\u0007\u009b', '[31mred'],
+  ['a\u202eb\u2066c', 'abc'],
+  ['a\ud800b', 'a\ufffdb'],
+  [' \u200b\u3164\n', ''],
+])('%j is cleaned to %j', (text, cleaned) => {
+  expect(cleanText(text)).toBe(cleaned);
+});
+
+test.each(['👨‍👩‍👧‍👦', '🏴󠁧󠁢󠁳󠁣󠁴󠁿', '1️⃣', 'می‌خواهم', 'שלום\u200f!', 'สวัสดี', 'क्‍ष', '<b>[color=red]', ' padded '])('%s passes intact', (text) => {
+  expect(cleanText(text)).toBe(text);
+});
+
+test('any text comes out well-formed, on one line, and unchanged by a second cleaning', () => {
+  const units = fc.array(fc.oneof(fc.nat(0xff), fc.integer({ min: 0x2000, max: 0x206f }), fc.integer({ min: 0xd700, max: 0xe000 })));
+  const property = fc.property(units, (codes) => {
+    const cleaned = cleanText(String.fromCharCode(...codes));
+    expect([cleaned.isWellFormed(), /[\p{Cc}\p{Zl}\p{Zp}\u202a-\u202e]/u.test(cleaned), cleanText(cleaned)]).toEqual([true, false, cleaned]);
+  });
+  fc.assert(property, { seed: 1, numRuns: 2000 });
+});
+
+test('length is counted in code points', () => {
+  expect(acceptText('😀😀', 2)).toBe('😀😀');
+  expect(() => acceptText('😀😀a', 2)).toThrow('text has 3 characters; the limit is 2');
+});
+
+test.each([
+  ['STRASSE', 'Straße'],
+  ['ΟΔΥΣΣΕΥΣ', 'οδυσσευς'],
+  ['Ａｓｈ', 'ash'],
+  ['e\u0301', 'É'],
+])('the names %s and %s are the same', (a, b) => {
+  expect(foldName(a)).toBe(foldName(b));
+});
