@@ -7,11 +7,22 @@ const online = async (id: string) => (await world.store.players.describe([id]))[
 test('ops right behind hello take effect in order', async () => {
   const a = await world.open(0);
   const texts = ['one', 'two', 'three'];
-  a.send([{ op: 'hello', token: token({ sub: a.id, scenes: ['*'] }) }, { op: 'enter', scene: 'default/order', pos: [0, 0] }]);
-  for (const text of texts) a.send([{ op: 'say', channel: 'world', text, ref: text }, { op: 'say', channel: 'local', text }]);
+  a.send([
+    { op: 'hello', token: token({ sub: a.id, scenes: ['*'] }) },
+    { op: 'enter', scene: 'default/order', pos: [0, 0] },
+  ]);
+  for (const text of texts)
+    a.send([
+      { op: 'say', channel: 'world', text, ref: text },
+      { op: 'say', channel: 'local', text },
+    ]);
   await a.ok({ op: 'ping' });
   expect(a.events[0].type).toBe('welcome');
-  expect([a.texts('local'), a.all({ type: 'ok' }).map(({ ref }) => ref), a.all({ type: 'error' })]).toEqual([texts, [...texts, 'r1'], []]);
+  expect([a.texts('local'), a.all({ type: 'ok' }).map(({ ref }) => ref), a.all({ type: 'error' })]).toEqual([
+    texts,
+    [...texts, 'r1'],
+    [],
+  ]);
 });
 
 test('what is sent just before hanging up is still said', async () => {
@@ -21,14 +32,17 @@ test('what is sent just before hanging up is still said', async () => {
   await expect.poll(() => b.texts('whisper')).toEqual(['so long', 'farewell']);
 });
 
-test.each([0, 1])('a newer connection on gateway %i replaces the older, whose clean-up leaves it online', async (gateway) => {
-  const old = await world.connect(0);
-  const newer = await world.connect(gateway, { id: old.id });
-  expect(await old.closed()).toBe(4501);
-  const sender = await world.connect(1);
-  expect((await sender.ok({ op: 'whisper', to: old.id, text: 'which one?' })).online).toBe(true);
-  await newer.hears('which one?');
-});
+test.each([0, 1])(
+  'a newer connection on gateway %i replaces the older, whose clean-up leaves it online',
+  async (gateway) => {
+    const old = await world.connect(0);
+    const newer = await world.connect(gateway, { id: old.id });
+    expect(await old.closed()).toBe(4501);
+    const sender = await world.connect(1);
+    expect((await sender.ok({ op: 'whisper', to: old.id, text: 'which one?' })).online).toBe(true);
+    await newer.hears('which one?');
+  },
+);
 
 test('of many connections at once for one player, exactly one stays', async () => {
   const id = world.unique('p');
@@ -41,7 +55,10 @@ test('of many connections at once for one player, exactly one stays', async () =
 
 test('before hello only hello is taken, and without one the socket is closed with 4002', async () => {
   const a = await world.open(0);
-  expect(await a.ask({ op: 'say', channel: 'world', text: 'hi' })).toMatchObject({ code: 'bad_request', message: 'hello must come first' });
+  expect(await a.ask({ op: 'say', channel: 'world', text: 'hi' })).toMatchObject({
+    code: 'bad_request',
+    message: 'hello must come first',
+  });
   expect(await a.closed(30_000)).toBe(4002);
 });
 

@@ -36,7 +36,10 @@ test('a socket that closes while hello or join waits for Redis leaves nothing be
     const ops = await world.gateways[0]!.metric('earshot_ops_total');
     world.redis.pause();
     if (!signedIn) player.send({ op: 'hello', token: token({ sub: 'hasty' }) });
-    player.send([{ op: 'join', channel: 'room:brief' }, { op: 'leave', channel: 'room:brief' }]);
+    player.send([
+      { op: 'join', channel: 'room:brief' },
+      { op: 'leave', channel: 'room:brief' },
+    ]);
     await until(async () => (await world.gateways[0]!.metric('earshot_ops_total')) > ops);
     player.socket.terminate();
     await player.closed();

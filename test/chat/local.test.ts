@@ -37,7 +37,9 @@ const HEARS: Record<string, [spread: number, (dx: number, dy: number, dz: number
 test.each(Object.keys(HEARS))('in %s, walks and teleports give exactly the listeners of a full scan', async (name) => {
   const [spread, hears] = HEARS[name]!;
   const scene = `${name}/walks`;
-  const players = await Promise.all(Array.from({ length: 18 }, (_, i) => world.connect(i % 3, { scene, pos: [0, 0, 0] })));
+  const players = await Promise.all(
+    Array.from({ length: 18 }, (_, i) => world.connect(i % 3, { scene, pos: [0, 0, 0] })),
+  );
   // Multiples of ten make ties at the radius and on borders common. The homes straddle area borders.
   const ground = fc.integer({ min: -spread, max: spread }).map((steps) => 10 * steps);
   const up = fc.constantFrom(0, 0, 10, -10, 10.01, 30);
@@ -47,7 +49,9 @@ test.each(Object.keys(HEARS))('in %s, walks and teleports give exactly the liste
   const spots = players.map(() => [0, 0, 0]);
   let heard = 0;
 
-  for (const [round, steps] of fc.sample(fc.array(step, { minLength: 18, maxLength: 18 }), { seed: 7, numRuns: 10 }).entries()) {
+  for (const [round, steps] of fc
+    .sample(fc.array(step, { minLength: 18, maxLength: 18 }), { seed: 7, numRuns: 10 })
+    .entries()) {
     steps.forEach(({ teleport, offset }, i) => {
       const walked = spots[i]!.map((value, axis) => value + Math.round(offset[axis]! / 8));
       spots[i] = teleport === null ? walked : [teleport + offset[0], offset[1], offset[2]];
@@ -57,7 +61,9 @@ test.each(Object.keys(HEARS))('in %s, walks and teleports give exactly the liste
     await Promise.all(players.map((player) => player.say('local', `${round} ${player.id}`)));
     await settle(players.slice(0, 3), players);
     players.forEach((listener, i) => {
-      const near = players.filter((_, j) => hears(...(spots[i]!.map((v, axis) => v - spots[j]![axis]!) as [number, number, number])));
+      const near = players.filter((_, j) =>
+        hears(...(spots[i]!.map((v, axis) => v - spots[j]![axis]!) as [number, number, number])),
+      );
       expect(listener.texts('local').sort()).toEqual(near.map(({ id }) => `${round} ${id}`).sort());
       heard += near.length - 1;
     });
@@ -67,7 +73,10 @@ test.each(Object.keys(HEARS))('in %s, walks and teleports give exactly the liste
 
 test('someone exactly `height` above is heard, and 0.01 higher is not', async () => {
   const scene = 'default/tower';
-  const [a, b] = [await world.connect(0, { scene, pos: [0, 0, 0] }), await world.connect(1, { scene, pos: [0, 0, 10] })];
+  const [a, b] = [
+    await world.connect(0, { scene, pos: [0, 0, 0] }),
+    await world.connect(1, { scene, pos: [0, 0, 10] }),
+  ];
   await a.say('local', 'at the limit');
   await b.hears('at the limit');
   await b.ok({ op: 'move', pos: [0, 0, 10.01] });
@@ -91,11 +100,20 @@ test('nothing crosses between scenes, instances, lines or namespaces', async () 
   const speaker = await world.connect(0, { scene: 'default/a', pos });
   const outsiders = [];
   for (const gateway of [0, 1]) {
-    for (const place of [{ scene: 'fine/a' }, { scene: 'default/b' }, { scene: 'default' }, { scene: 'default/a', line: 2 }]) {
+    for (const place of [
+      { scene: 'fine/a' },
+      { scene: 'default/b' },
+      { scene: 'default' },
+      { scene: 'default/a', line: 2 },
+    ]) {
       outsiders.push(await world.connect(gateway, { ...place, pos }));
     }
   }
-  const stranger = await world.connect(await world.addGateway({ namespace: 'other' }), { id: speaker.id, scene: 'default/a', pos });
+  const stranger = await world.connect(await world.addGateway({ namespace: 'other' }), {
+    id: speaker.id,
+    scene: 'default/a',
+    pos,
+  });
   await speaker.say('local', 'only here');
   await settle([speaker], outsiders);
   await stranger.say('world', 'own world');
@@ -106,8 +124,20 @@ test('nothing crosses between scenes, instances, lines or namespaces', async () 
 
 test('a cell is the ceiling of the scaled coordinate, and never -0', async () => {
   const a = await world.connect(0, { scene: 'fine', pos: [0, 0] });
-  for (const [x, cx] of [[0, 0], [0.1, 1], [16, 1], [16.1, 2], [-0.1, 0], [-16, -1], [-16.1, -1]]) {
-    expect(await a.ok({ op: 'move', pos: [x, 40] })).toEqual({ line: 1, cell: [cx, 3], channel: `cell:fine:1:${cx}:3` });
+  for (const [x, cx] of [
+    [0, 0],
+    [0.1, 1],
+    [16, 1],
+    [16.1, 2],
+    [-0.1, 0],
+    [-16, -1],
+    [-16.1, -1],
+  ]) {
+    expect(await a.ok({ op: 'move', pos: [x, 40] })).toEqual({
+      line: 1,
+      cell: [cx, 3],
+      channel: `cell:fine:1:${cx}:3`,
+    });
   }
   expect((await a.ok({ op: 'enter', scene: 'unity', pos: [60, 999, 110] })).cell).toEqual([2, 3]);
   expect((await a.ok({ op: 'move', pos: [60, 160] })).cell).toEqual([2, 4]);
@@ -142,7 +172,8 @@ test('a token’s grants decide where its holder may stand', async () => {
   const codes = async (scenes: string[] | undefined) => {
     const player = await world.connect(0, { claims: { scenes } });
     const found = [];
-    for (const scene of ['fine', 'fine/1', 'fine/12', 'ball']) found.push((await player.code({ op: 'enter', scene, pos: [0, 0] })) ?? 'ok');
+    for (const scene of ['fine', 'fine/1', 'fine/12', 'ball'])
+      found.push((await player.code({ op: 'enter', scene, pos: [0, 0] })) ?? 'ok');
     return found.join(' ');
   };
   expect(await codes(undefined)).toBe('forbidden forbidden forbidden forbidden');

@@ -2,7 +2,10 @@ import { expect, test } from 'vitest';
 import { type TestPlayer, useWorld } from '../support/world.ts';
 
 const world = useWorld({ channels: { team: { maxMembers: 3 } } });
-const players = (count: number) => Promise.all(Array.from({ length: count }, (_, i) => world.connect(i % 2))) as Promise<[TestPlayer, TestPlayer, TestPlayer, TestPlayer]>;
+const players = (count: number) =>
+  Promise.all(Array.from({ length: count }, (_, i) => world.connect(i % 2))) as Promise<
+    [TestPlayer, TestPlayer, TestPlayer, TestPlayer]
+  >;
 
 async function teamOf(leader: TestPlayer, ...others: TestPlayer[]): Promise<string> {
   const { channel } = await leader.ok({ op: 'createTeam' });
@@ -14,7 +17,10 @@ async function teamOf(leader: TestPlayer, ...others: TestPlayer[]): Promise<stri
 }
 
 test('players form a team and talk in it', async () => {
-  const [a, b] = [await world.connect(0, { claims: { name: 'Ash' } }), await world.connect(1, { claims: { name: 'Birch' } })];
+  const [a, b] = [
+    await world.connect(0, { claims: { name: 'Ash' } }),
+    await world.connect(1, { claims: { name: 'Birch' } }),
+  ];
   const channel = await teamOf(a);
   await a.ok({ op: 'invite', channel, name: 'birch' });
   expect(await b.event({ type: 'invite' })).toMatchObject({ channel, from: a.id, name: 'Ash' });
@@ -71,7 +77,8 @@ test('only the leader invites, kicks and promotes', async () => {
 test('a team that the backend made has no leader to command it', async () => {
   const [a, b] = await players(2);
   for (const { id } of [a, b]) await world.store.rosters.add('team:match', id, 'grant');
-  for (const op of ['invite', 'kick', 'promote']) expect(await a.code({ op, channel: 'team:match', player: b.id })).toBe('forbidden');
+  for (const op of ['invite', 'kick', 'promote'])
+    expect(await a.code({ op, channel: 'team:match', player: b.id })).toBe('forbidden');
 });
 
 test('the lead passes on when the leader leaves, and the last to leave ends the team', async () => {

@@ -75,11 +75,14 @@ test('keys are fetched from a JWKS URL, and a key server that is down means try 
   const server = createServer((_, response) => response.writeHead(status).end(JSON.stringify({ keys })));
   onTestFinished(() => server.close().closeAllConnections());
   await once(server.listen(0, '127.0.0.1'), 'listening');
-  const gateway = await world.addGateway({ tokens: { jwksUrl: `http://127.0.0.1:${(server.address() as AddressInfo).port}/` } });
+  const gateway = await world.addGateway({
+    tokens: { jwksUrl: `http://127.0.0.1:${(server.address() as AddressInfo).port}/` },
+  });
   expect(await outcome(gateway, await signed('EdDSA', ours.privateKey, 'one'))).toBe(1013);
   status = 200;
   expect(await outcome(gateway, await signed('EdDSA', ours.privateKey, 'one'))).toBe('welcome');
-  for (const kid of ['one', 'two']) expect(await outcome(gateway, await signed('EdDSA', theirs.privateKey, kid))).toBe(4500);
+  for (const kid of ['one', 'two'])
+    expect(await outcome(gateway, await signed('EdDSA', theirs.privateKey, kid))).toBe(4500);
 });
 
 test('issuer and audience are checked when they are set', async () => {

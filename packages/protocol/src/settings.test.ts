@@ -7,9 +7,16 @@ test('what is given merges over the defaults, but a map of ranges replaces', () 
     channels: { team: { history: 5 }, raid: {} },
     limits: { say: { burst: 9 } },
   });
-  expect(scenes.default).toMatchObject({ cellSize: 8, ranges: { murmur: 10, say: 50, shout: { radius: 150, height: 50 } } });
+  expect(scenes.default).toMatchObject({
+    cellSize: 8,
+    ranges: { murmur: 10, say: 50, shout: { radius: 150, height: 50 } },
+  });
   expect([scenes.cave!.cellSize, scenes.cave!.ranges]).toEqual([50, { say: 5 }]);
-  expect(channels).toMatchObject({ team: { history: 5, maxMembers: 40 }, raid: { join: 'members' }, room: { join: 'open' } });
+  expect(channels).toMatchObject({
+    team: { history: 5, maxMembers: 40 },
+    raid: { join: 'members' },
+    room: { join: 'open' },
+  });
   expect(limits).toMatchObject({ say: { burst: 9, perSecond: 1 }, world: { burst: 2, perSecond: 0.1 } });
 });
 

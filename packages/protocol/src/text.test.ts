@@ -12,15 +12,24 @@ test.each([
   expect(cleanText(text)).toBe(cleaned);
 });
 
-test.each(['👨‍👩‍👧‍👦', '🏴󠁧󠁢󠁳󠁣󠁴󠁿', '1️⃣', 'می‌خواهم', 'שלום\u200f!', 'สวัสดี', 'क्‍ष', '<b>[color=red]', ' padded '])('%s passes intact', (text) => {
-  expect(cleanText(text)).toBe(text);
-});
+test.each(['👨‍👩‍👧‍👦', '🏴󠁧󠁢󠁳󠁣󠁴󠁿', '1️⃣', 'می‌خواهم', 'שלום\u200f!', 'สวัสดี', 'क्‍ष', '<b>[color=red]', ' padded '])(
+  '%s passes intact',
+  (text) => {
+    expect(cleanText(text)).toBe(text);
+  },
+);
 
 test('any text comes out well-formed, on one line, and unchanged by a second cleaning', () => {
-  const units = fc.array(fc.oneof(fc.nat(0xff), fc.integer({ min: 0x2000, max: 0x206f }), fc.integer({ min: 0xd700, max: 0xe000 })));
+  const units = fc.array(
+    fc.oneof(fc.nat(0xff), fc.integer({ min: 0x2000, max: 0x206f }), fc.integer({ min: 0xd700, max: 0xe000 })),
+  );
   const property = fc.property(units, (codes) => {
     const cleaned = cleanText(String.fromCharCode(...codes));
-    expect([cleaned.isWellFormed(), /[\p{Cc}\p{Zl}\p{Zp}\u202a-\u202e]/u.test(cleaned), cleanText(cleaned)]).toEqual([true, false, cleaned]);
+    expect([cleaned.isWellFormed(), /[\p{Cc}\p{Zl}\p{Zp}\u202a-\u202e]/u.test(cleaned), cleanText(cleaned)]).toEqual([
+      true,
+      false,
+      cleaned,
+    ]);
   });
   fc.assert(property, { seed: 1, numRuns: 2000 });
 });

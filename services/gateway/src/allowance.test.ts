@@ -3,13 +3,16 @@ import { Allowance } from './allowance.ts';
 
 const NOW = 1_800_000_000_000;
 
-test.each([1, 0.1, 3, 60, 7000])('a bucket that refills %d a second gives its burst, and one more after the stated wait', (perSecond) => {
-  const [allowance, rate] = [new Allowance(), { burst: 120, perSecond }];
-  const waits = Array.from({ length: 121 }, () => allowance.take('say', rate, NOW));
-  expect(waits.findIndex((wait) => wait > 0)).toBe(120);
-  expect(Math.abs(waits[120]! - 1000 / perSecond)).toBeLessThanOrEqual(1);
-  expect(allowance.take('say', rate, NOW + waits[120]!)).toBe(0);
-});
+test.each([1, 0.1, 3, 60, 7000])(
+  'a bucket that refills %d a second gives its burst, and one more after the stated wait',
+  (perSecond) => {
+    const [allowance, rate] = [new Allowance(), { burst: 120, perSecond }];
+    const waits = Array.from({ length: 121 }, () => allowance.take('say', rate, NOW));
+    expect(waits.findIndex((wait) => wait > 0)).toBe(120);
+    expect(Math.abs(waits[120]! - 1000 / perSecond)).toBeLessThanOrEqual(1);
+    expect(allowance.take('say', rate, NOW + waits[120]!)).toBe(0);
+  },
+);
 
 test('debts carry over to another allowance until they are paid off', () => {
   const [before, after, rate] = [new Allowance(), new Allowance(), { burst: 1, perSecond: 1 }];
