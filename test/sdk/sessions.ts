@@ -49,10 +49,11 @@ export async function startPlayer(world: World, options: Partial<PlayerOptions> 
   return { ...started, id, player: started.session };
 }
 
-export async function startServer(world: World, { id = world.unique('server'), gateway = world.gateways[0] } = {}) {
-  const own = token({ sub: id, role: 'server', scenes: ['*'] });
-  const started = await behindProxy(gateway!.port, (url) => connectServer({ url, token: own }));
-  return { ...started, id, server: started.session };
+export async function startServer(world: World, { gateway = world.gateways[0], fallback }: Json = {}) {
+  const own = token({ sub: world.unique('server'), role: 'server', scenes: ['*'] });
+  const others = fallback ? [urlOf(fallback)] : [];
+  const started = await behindProxy(gateway.port, (url) => connectServer({ url: [url, ...others], token: own }));
+  return { ...started, server: started.session };
 }
 
 export function numbered(count: number, prefix = 'm') {

@@ -37,7 +37,9 @@ export class Room {
       screen.note(`You left ${channel}.`);
       if (channel === this.#channel) this.channel = player.place ? 'local' : 'world';
     });
-    player.on('member', ({ channel, player, change }) => screen.note(`${channel}: ${player} ${MEMBER_NEWS[change]}.`));
+    player.on('member', ({ channel, player, change }) =>
+      screen.note(`${this.#label(channel)}: ${player} ${MEMBER_NEWS[change]}.`),
+    );
     player.on('gap', ({ channel }) => screen.note(`Some messages on ${channel} were missed.`, 'yellow'));
     player.on('deleted', ({ channel }) => screen.note(`A moderator deleted a message on ${channel}.`));
     player.on('placed', ({ scene, pos }) => screen.note(`The game put you in ${scene} at ${pos.join(', ')}.`));
@@ -51,7 +53,7 @@ export class Room {
 
   set channel(channel: string) {
     this.#channel = channel;
-    this.screen.prompt([styleOf(channel), labelOf(channel)], ['dim', '> ']);
+    this.screen.prompt([styleOf(channel), this.#label(channel)], ['dim', '> ']);
   }
 
   /** The team that was joined last. */
@@ -62,15 +64,15 @@ export class Room {
   show({ channel, range, name, from, to, text, at }: Message): void {
     const time: Span = ['dim', `${new Date(at).toTimeString().slice(0, 5)} `];
     const isMine = channel === 'whisper' && from === this.player.id;
-    const label = isMine ? `to ${to}` : range && range !== 'say' ? range : labelOf(channel);
+    const label = isMine ? `to ${to}` : range && range !== 'say' ? range : this.#label(channel);
     const tag: Span = [styleOf(channel), `[${label}] `];
     if (from === null) this.screen.print(time, tag, ['bold', `*** ${text}`]);
     else this.screen.print(time, tag, ['bold', `<${name}>`], ` ${text}`);
   }
-}
 
-function labelOf(channel: string): string {
-  return channel.length > 20 && channel.startsWith('team:') ? 'team' : channel;
+  #label(channel: string): string {
+    return channel === this.team ? 'team' : channel;
+  }
 }
 
 function styleOf(channel: string): Style {

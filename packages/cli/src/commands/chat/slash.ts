@@ -175,7 +175,7 @@ function help({ screen }: Room): void {
     row(`/${name} ${usage}`, help);
     if (name === 'team') screen.print(`${' '.repeat(25)}invite <name>, kick <id>, promote <id>`);
   }
-  screen.print('Plain text goes to the channel in the prompt. /say, /world or /team alone switches to it.');
+  screen.print('Plain text goes to the prompt’s channel; /say, /world or /team alone sets it.');
 }
 
 /** A bare name is a room's. */

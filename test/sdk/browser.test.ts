@@ -1,0 +1,35 @@
+import { readFile } from 'node:fs/promises';
+import { chromium } from 'playwright-core';
+import { expect, onTestFinished, test } from 'vitest';
+import { startProxy } from '../support/proxy.ts';
+import { findTool } from '../support/tools.ts';
+import { token, until, useWorld } from '../support/world.ts';
+import { urlOf } from './sessions.ts';
+
+const executablePath = findTool('the SDK’s browser tests', 'chromium', 'chromium-browser', 'google-chrome');
+const world = useWorld({}, 1);
+
+test.skipIf(!executablePath)('in a browser, a half-open connection is noticed and nothing is lost', async () => {
+  const [browser, network] = await Promise.all([
+    chromium.launch({ executablePath }),
+    startProxy(world.gateways[0].port),
+  ]);
+  onTestFinished(() => browser.close().then(() => network.stop()));
+  const page = await browser.newPage();
+  const options = { url: urlOf(network), token: token({ sub: 'web' }), silenceMs: 2000 };
+  const game = `
+    globalThis.heard = [];
+    globalThis.me = connect(${JSON.stringify(options)});
+    me.on('message', ({ text }) => heard.push(text));`;
+  await page.addScriptTag({ type: 'module', content: `${await readFile('dist/browser/client.js', 'utf8')}${game}` });
+  await until(async () => (await page.evaluate('globalThis.me?.status')) === 'connected');
+
+  network.discard();
+  const said = page.evaluate('me.say("world", "from the page")');
+  const other = await world.connect(0);
+  await other.say('world', '你好');
+  await until(async () => (await page.evaluate('me.status')) === 'reconnecting');
+  network.heal();
+  await said;
+  await expect.poll(() => page.evaluate('heard')).toEqual(['你好', 'from the page']);
+});
