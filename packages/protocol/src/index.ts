@@ -5,6 +5,7 @@ export * from './codes.ts';
 export * from './events.ts';
 export * from './fields.ts';
 export * from './hook.ts';
+export * from './jobs/index.ts';
 export * from './message.ts';
 export * from './ops.ts';
 export * from './scene-events.ts';

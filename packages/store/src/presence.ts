@@ -121,6 +121,10 @@ export class Presence {
     await this.#link.send((redis) => redis.srem(this.#roll(gateway), player));
   }
 
+  rollOf(gateway: string): Promise<string[]> {
+    return this.#link.send((redis) => redis.smembers(this.#roll(gateway)));
+  }
+
   /** Releases everyone on a dead gateway's roll. Any number of processes may do this at once. */
   async sweep(gateway: string, wentOffline: (player: string, record: PlayerRecord) => void): Promise<void> {
     for (;;) {

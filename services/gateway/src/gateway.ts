@@ -18,6 +18,7 @@ import { Lease } from './lease.ts';
 import { LocalChat } from './local-chat.ts';
 import { Memberships } from './memberships.ts';
 import { Meters } from './meters.ts';
+import { Notifier } from './notifier.ts';
 import { Overheard } from './overheard.ts';
 import { Policy } from './policy.ts';
 import { Scenes } from './scenes/scenes.ts';
@@ -47,8 +48,9 @@ export async function startGateway({ settings, store, logger, metrics, routes }:
   const flusher = new Flusher(delivery.maxDelayMs, meters);
   const policy = new Policy(limits, messageHook(settings.hook, logger));
   const overheard = new Overheard(limits.reportBytes);
-  const lease = new Lease(store, logger, () => {});
-  const said = (): void => {};
+  const notifier = new Notifier(store, logger);
+  const { said } = notifier;
+  const lease = new Lease(store, logger, notifier.wentOffline);
 
   const listeners: PlayerListener[] = [];
   const feeds: Feeds = new Feeds({
@@ -72,7 +74,7 @@ export async function startGateway({ settings, store, logger, metrics, routes }:
     players: sessions.players,
   });
   const localChat = new LocalChat({ store, policy, meters, said });
-  listeners.push(scenes);
+  listeners.push(scenes, notifier);
 
   const dispatcher = new Dispatcher({
     hello: (connection, op) => sessions.hello(connection, op),
@@ -119,9 +121,10 @@ export async function startGateway({ settings, store, logger, metrics, routes }:
     await scenes.close();
     await sessions.releaseDeparted();
     await lease.end().catch(unexpected(logger, 'could not end the lease'));
+    await notifier.close();
   };
   try {
-    await Promise.all([lease.start(), feeds.start(), scenes.start()]);
+    await Promise.all([lease.start(), feeds.start(), scenes.start(), notifier.start()]);
     await app.listen({ host: settings.host, port: settings.port, backlog: 8192 });
   } catch (error) {
     await close();

@@ -1,4 +1,4 @@
-import { LEASE_MS, type Store } from '@earshot/store';
+import { LEASE_MS, type PlayerRecord, type Store } from '@earshot/store';
 import type { Logger } from 'pino';
 import { unexpected } from './faults.ts';
 
@@ -10,13 +10,13 @@ export class Lease {
   live: ReadonlySet<string> = new Set();
   readonly #store: Store;
   readonly #logger: Logger;
-  readonly #wentOffline: (player: string) => void;
+  readonly #wentOffline: (player: string, record: PlayerRecord) => void;
   #timer: NodeJS.Timeout | undefined;
   #renewedAt = 0;
   #steadySince = 0;
   #sweeping = false;
 
-  constructor(store: Store, logger: Logger, wentOffline: (player: string) => void) {
+  constructor(store: Store, logger: Logger, wentOffline: (player: string, record: PlayerRecord) => void) {
     this.#store = store;
     this.#logger = logger;
     this.#wentOffline = wentOffline;

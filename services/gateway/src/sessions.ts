@@ -51,7 +51,7 @@ export class Sessions {
 
   constructor(parts: SessionParts) {
     this.#parts = parts;
-    parts.store.bus.onRestored(() => void this.releaseDeparted());
+    parts.store.bus.onRestored(() => this.#releaseGhosts().catch(unexpected(parts.logger, 'could not check the roll')));
   }
 
   readonly handlers: Handlers = {
@@ -212,6 +212,16 @@ export class Sessions {
     }
     player.adopt(claims);
     for (const listener of this.#parts.listeners) listener.tokenRefreshed?.(player);
+  }
+
+  /** A Redis that lost its newest writes may have forgotten that some players left. */
+  async #releaseGhosts(): Promise<void> {
+    const { store, feeds } = this.#parts;
+    const { presence, ids } = store;
+    await this.releaseDeparted();
+    await inSlices(await presence.rollOf(ids.boot), async (id) => {
+      if (!feeds.hasMailbox(id)) await Promise.all([presence.strikeOff(id, ids.boot), presence.release(id, ids.boot)]);
+    });
   }
 
   async #release(player: Player): Promise<void> {
