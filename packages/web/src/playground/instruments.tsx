@@ -82,7 +82,7 @@ export function TowerCard({ session }: { session: Session }): VNode {
       <h2>Tower</h2>
       {floors.reverse()}
       <p>
-        A {range.name} carries {range.height} m up or down. Pick a floor, or press <kbd>E</kbd> <kbd>Q</kbd>
+        Your voice carries {range.height} m up or down. Pick a floor, or climb with <kbd>E</kbd> and <kbd>Q</kbd>.
       </p>
     </section>
   );

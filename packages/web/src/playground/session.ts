@@ -75,7 +75,7 @@ export class Session {
 
   async speak(text: string, range: string = this.range.name): Promise<void> {
     await this.player.say('local', text, { range });
-    await this.player.emit(SPEAKING);
+    this.player.emit(SPEAKING).catch(() => {}); // The line was said, and must not come back as refused.
   }
 
   async answerInvitation(answer: 'accept' | 'decline'): Promise<void> {

@@ -15,7 +15,7 @@ export function drawFog(pen: Pen, camera: Camera, { scene, walker }: Session): v
   for (const radius of [scene.view, scene.view * (1 + scene.viewMargin)]) {
     circle(pen, me, radius * camera.scale);
     pen.rect(0, 0, camera.width, camera.height);
-    pen.fillStyle = '#080f1a4d';
+    pen.fillStyle = '#080f1a3d';
     pen.fill('evenodd');
   }
 }

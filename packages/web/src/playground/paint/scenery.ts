@@ -17,7 +17,7 @@ import {
 import { BORDER } from './camera.ts';
 import { box, circle, disc, fill, type Pen, SANS, shifted, stroke } from './pen.ts';
 
-export const GRASS = '#2b4f47';
+export const GRASS = '#2f584b';
 export const HALF: Ground = { x: EXTENT.x + BORDER, y: EXTENT.y + BORDER };
 const SHADOW = '#08141a59';
 const ROAD = '#59645a';
@@ -53,7 +53,7 @@ export function drawScenery(pixelsPerMetre: number): HTMLCanvasElement {
 
   pen.font = `700 3.4px ${SANS}`;
   pen.textAlign = 'center';
-  pen.fillStyle = '#e8eef5a6';
+  pen.fillStyle = '#ffffffd9';
   for (const { name, x, y } of LANDMARKS) pen.fillText([...name.toUpperCase()].join('\u200a'), x, y + 1);
   return canvas;
 }
@@ -226,7 +226,7 @@ function drawTrees(pen: Pen, roads: Path2D, random: () => number): void {
   const trees: Disc[] = [];
   for (let i = 0; i < 2400; i++) {
     const tree = { ...anywhere(random), radius: 4 + random() * 3.5 };
-    if (random() > 0.06 + (groundDistance(tree, PLAZA) / 260) ** 3) continue;
+    if (random() > 0.2 + (groundDistance(tree, PLAZA) / 260) ** 3) continue;
     const crowds = (gap: number) => (other: Disc) => groundDistance(tree, other) < tree.radius + other.radius + gap;
     if (!probe.isPointInStroke(roads, tree.x, tree.y) && !taken.some(crowds(5)) && !trees.some(crowds(-3)))
       trees.push(tree);
