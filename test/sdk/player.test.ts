@@ -200,6 +200,14 @@ describe('tokens', () => {
   });
 });
 
+test.for([{ silenceMs: Infinity }, { timeoutMs: 300_000 }, { movesPerSecond: 0 }, { token: undefined }, { url: [] }])(
+  'the option %o is refused by name',
+  (option) => {
+    const options = { url: urlOf(world.gateways[0]), token: 'unused', ...option };
+    expect(() => connect(options)).toThrow(`${Object.keys(option)[0]} must`);
+  },
+);
+
 test('a session that is replaced stays closed', async () => {
   const { player, id } = await startPlayer(world);
   await player.ready;

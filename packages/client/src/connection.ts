@@ -1,5 +1,6 @@
 import type { ErrorEvent, ServerEvent, WelcomeEvent } from '@earshot/protocol';
 import { CloseCode, mayReconnect } from '@earshot/protocol/codes';
+import { amount } from './amount.ts';
 import { backoff, type Timer } from './backoff.ts';
 import { Credentials, type TokenSource } from './credentials.ts';
 import { type Dispatch, Emitter } from './emitter.ts';
@@ -60,8 +61,9 @@ export abstract class Connection<
     this.#urls = [options.url].flat().map(connectUrl);
     if (this.#urls.length === 0) throw new EarshotError('bad_request', 'url must name at least one gateway');
     this.#credentials = new Credentials(options.token);
-    this.#silenceMs = options.silenceMs ?? 20_000;
-    this.requests = new Requests({ ...limits, timeoutMs: Math.min(options.timeoutMs ?? 60_000, LONGEST_TIMEOUT_MS) });
+    this.#silenceMs = amount('silenceMs', options.silenceMs ?? 20_000);
+    const timeoutMs = amount('timeoutMs', options.timeoutMs ?? 60_000, LONGEST_TIMEOUT_MS);
+    this.requests = new Requests({ ...limits, timeoutMs });
     this.ready = new Promise((resolve, reject) => {
       (this as Emitter<Events> as Emitter<ConnectionEvents>).on('status', (status, reason) => {
         if (status === 'connected') resolve();

@@ -13,6 +13,7 @@ import type {
   WelcomeEvent,
 } from '@earshot/protocol';
 import { FRAME_BYTES } from '@earshot/protocol/codes';
+import { amount } from './amount.ts';
 import { Avatar, type AvatarEvents, SCENE_LANE, type Whereabouts } from './avatar.ts';
 import { Channels, type MembershipEvents } from './channels.ts';
 import { Connection, type ConnectionEvents, type ConnectionOptions } from './connection.ts';
@@ -58,9 +59,10 @@ export class Player extends Connection<PlayerEvents> {
   #keys = 0;
 
   constructor(options: PlayerOptions, openSocket: OpenSocket) {
+    const moveIntervalMs = 1000 / amount('movesPerSecond', options.movesPerSecond ?? 10);
     super(options, openSocket, { frameBytes: FRAME_BYTES, queueLength: 1000 });
     this.#channels = new Channels(options.resume ?? {}, this.dispatch);
-    this.#avatar = new Avatar(this.requests, this.#view, this.dispatch, 1000 / (options.movesPerSecond ?? 10));
+    this.#avatar = new Avatar(this.requests, this.#view, this.dispatch, moveIntervalMs);
   }
 
   /** The player's channels, each with the cursor of the last message heard. */

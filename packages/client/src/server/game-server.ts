@@ -2,7 +2,6 @@ import type { OpFields, OpName, OpResult, ServerEvent } from '@earshot/protocol'
 import { SERVER_FRAME_BYTES } from '@earshot/protocol/codes';
 import { Connection, type ConnectionEvents, type ConnectionOptions } from '../connection.ts';
 import { copyPosition, type Position } from '../position.ts';
-import type { Policy } from '../requests.ts';
 import type { OpenSocket } from '../socket.ts';
 import { type Entity, View, type ViewEvents } from '../view.ts';
 import { type EntitySpec, Holdings, type Move, WORLD_LANE } from './holdings.ts';
@@ -24,7 +23,8 @@ export class GameServer extends Connection<GameServerEvents> {
 
   constructor(options: GameServerOptions, openSocket: OpenSocket) {
     super(options, openSocket, { frameBytes: SERVER_FRAME_BYTES, queueLength: 100_000 });
-    const isCongested = (): boolean => this.unsentBytes > SERVER_FRAME_BYTES || this.requests.isHeld(WORLD_LANE);
+    const isCongested = (): boolean =>
+      this.status !== 'connected' || this.unsentBytes > SERVER_FRAME_BYTES || this.requests.isHeld(WORLD_LANE);
     this.#holdings = new Holdings(this.requests, isCongested);
   }
 
@@ -63,26 +63,28 @@ export class GameServer extends Connection<GameServerEvents> {
 
   /** Sends an entity's watchers a passing event, at most once. */
   async emit(id: string, event: string, data?: unknown): Promise<void> {
-    await this.#ask('emit', { id, event, data }, 'now');
+    this.#holdings.flushMovesOf([id]);
+    await this.requests.ask('emit', { id, event, data }, { policy: 'now', lane: WORLD_LANE });
   }
 
   /** Speaks as an entity, at most once: to those in earshot, or with `to`, to one player. */
   speak(as: string, text: string, options: Omit<OpFields<'speak'>, 'as' | 'text'> = {}): Promise<OpResult<'speak'>> {
-    return this.#ask('speak', { ...options, as, text }, 'now');
+    this.#holdings.flushMovesOf([as]);
+    return this.requests.ask('speak', { ...options, as, text }, { policy: 'now', lane: WORLD_LANE });
   }
 
   /** The ids of everything in a circle or a rectangle, on whichever gateway. */
   async query(scene: string, area: Area): Promise<string[]> {
-    return (await this.#ask('query', { ...area, scene, center: copyPosition(area.center) }, 'resend')).ids;
+    return (await this.#read('query', { ...area, scene, center: copyPosition(area.center) })).ids;
   }
 
   /** Whom an entity is watching, and its watchers. Name the scene for an entity that is not this server's. */
   sets(id: string, where: { scene?: string; line?: number } = {}): Promise<OpResult<'sets'>> {
-    return this.#ask('sets', { ...where, id }, 'resend');
+    return this.#read('sets', { ...where, id });
   }
 
   lines(scene: string): Promise<OpResult<'lines'>> {
-    return this.#ask('lines', { scene }, 'resend');
+    return this.#read('lines', { scene });
   }
 
   /** What one of this server's entities sees now, by id. */
@@ -126,8 +128,8 @@ export class GameServer extends Connection<GameServerEvents> {
     this.#views.delete(watcher);
   }
 
-  #ask<Name extends OpName>(op: Name, fields: OpFields<Name>, policy: Policy): Promise<OpResult<Name>> {
+  #read<Name extends OpName>(op: Name, fields: OpFields<Name>): Promise<OpResult<Name>> {
     this.#holdings.flushMoves();
-    return this.requests.ask(op, fields, { policy, lane: WORLD_LANE });
+    return this.requests.ask(op, fields, { policy: 'resend', lane: WORLD_LANE });
   }
 }

@@ -57,7 +57,7 @@ export class Holdings {
       const copy = { ...snapshot(entity), pos: copyPosition(entity.pos) };
       return { scene, line, entity: copy, move: undefined, isDue: false };
     });
-    this.flushMoves();
+    this.flushMovesOf(entities.map(({ id }) => id));
     for (const holding of holdings) this.#wanted.set(holding.entity.id, holding);
     await Promise.all(
       inRuns(holdings).map((run) => {
@@ -73,7 +73,7 @@ export class Holdings {
   }
 
   async letGo(op: 'remove' | 'release', ids: readonly string[], gone: (id: string) => void): Promise<void> {
-    this.flushMoves();
+    this.flushMovesOf(ids);
     for (const id of ids) this.#wanted.delete(id);
     await Promise.all(
       inSlices(ids).map((slice) => {
@@ -95,7 +95,7 @@ export class Holdings {
       const holding = this.#agreed.get(id);
       if (holding) holding.entity.state = state;
     };
-    this.flushMoves();
+    this.flushMovesOf([id]);
     await this.#requests.ask('state', { id, state }, { policy: 'resend', lane: WORLD_LANE, ok });
   }
 
@@ -116,14 +116,14 @@ export class Holdings {
 
   /** Queues the moves made so far, so that the op that follows cannot overtake them. */
   flushMoves(): void {
-    if (!this.#isOpen || this.#due.length === 0) return;
-    const moves: Move[] = [];
-    for (const holding of this.#due) {
-      holding.isDue = false;
-      moves.push(holding.move!);
-    }
+    this.#post(this.#due);
     this.#due = [];
-    for (const slice of inSlices(moves)) this.#requests.post({ op: 'moves', moves: slice }, WORLD_LANE);
+  }
+
+  /** The same for an op about these ids. While the gateway is behind, others' moves go on merging. */
+  flushMovesOf(ids: readonly string[]): void {
+    if (this.#isCongested()) this.#post(ids.flatMap((id) => this.#wanted.get(id) ?? []));
+    else this.flushMoves();
   }
 
   /** Puts back all that was agreed, at its latest position. Unanswered ops are then repeated on top of it. */
@@ -166,6 +166,15 @@ export class Holdings {
     this.#requests.send('put', putFields(run), { policy: 'restore', lane: WORLD_LANE, ok, failed });
   }
 
+  #post(holdings: Holding[]): void {
+    const moves: Move[] = [];
+    for (const holding of holdings) {
+      if (holding.isDue) moves.push(holding.move!);
+      holding.isDue = false;
+    }
+    for (const slice of inSlices(moves)) this.#requests.post({ op: 'moves', moves: slice }, WORLD_LANE);
+  }
+
   #undo(id: string, refused: Holding | undefined): void {
     if (this.#wanted.get(id) !== refused) return;
     const agreed = this.#agreed.get(id);
@@ -182,9 +191,8 @@ export class Holdings {
   /** While the gateway is behind, moves merge here instead of piling up in the socket. */
   #flushWhenClear(): void {
     clearTimeout(this.#recheck);
-    if (this.#isOpen && this.#isCongested())
-      this.#recheck = setTimeout(() => this.#flushWhenClear(), CONGESTION_CHECK_MS);
-    else this.flushMoves();
+    if (!this.#isCongested()) this.flushMoves();
+    else if (this.#isOpen) this.#recheck = setTimeout(() => this.#flushWhenClear(), CONGESTION_CHECK_MS);
   }
 }
 

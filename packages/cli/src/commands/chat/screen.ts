@@ -19,6 +19,8 @@ export class Screen {
     const terminal = this.isInteractive ? { output: process.stdout, completer, historySize: 200 } : {};
     this.#input = createInterface({ input: process.stdin, terminal: this.isInteractive, prompt: '', ...terminal });
     this.#input.on('SIGINT', onInterrupt).on('close', () => this.#dropPrompt());
+    // Whoever read the pipe has had enough, as `head` does.
+    process.stdout.on('error', onInterrupt);
     if (this.isInteractive) this.#eraseSentLines();
     this.lines = this.#input[Symbol.asyncIterator]();
   }
