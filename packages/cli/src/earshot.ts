@@ -4,12 +4,21 @@ import { Command } from 'commander';
 import manifest from '../../../package.json' with { type: 'json' };
 import { benchCommand } from './commands/bench.ts';
 import { chatCommand } from './commands/chat.ts';
+import { devCommand } from './commands/dev.ts';
 import { planCommand } from './commands/plan.ts';
+import { serveCommands } from './commands/serve.ts';
 import { tokenCommand } from './commands/token.ts';
 import { Failure } from './failure.ts';
 
 const program = new Command('earshot').description(manifest.description).version(manifest.version);
-for (const command of [tokenCommand(), chatCommand(), planCommand(), benchCommand()]) {
+for (const command of [
+  devCommand(),
+  ...serveCommands(),
+  tokenCommand(),
+  chatCommand(),
+  planCommand(),
+  benchCommand(),
+]) {
   program.addCommand(command.showHelpAfterError(`(see \`earshot ${command.name()} --help\`)`));
 }
 

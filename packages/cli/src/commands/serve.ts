@@ -1,0 +1,44 @@
+import { Command } from 'commander';
+import { checkNeeds, ROLES, type Role } from '../settings/needs.ts';
+import { addSettingsFlags, type SettingPath, type SettingsFlags } from '../settings/sources.ts';
+
+const SHARED: SettingPath[] = ['redis.url', 'namespace', 'metricsPort', 'logLevel'];
+const TOKEN_SECRET = 'EARSHOT_TOKEN_SECRET (or EARSHOT_TOKEN_PUBLIC_KEY or EARSHOT_TOKEN_JWKS_URL)';
+
+export const ALL_ROLES_FLAGS: SettingPath[] = ['host', 'port', 'adminHost', 'adminPort', 'dataDir', ...SHARED];
+
+/** `serve`, and a command for each role alone. */
+export function serveCommands(): Command[] {
+  return [
+    command('serve', ROLES, ALL_ROLES_FLAGS)
+      .summary('run the gateway, admin and worker in one process')
+      .description(
+        `Runs the gateway, admin and worker in one process. It needs EARSHOT_ADMIN_KEY and ${TOKEN_SECRET}. With no Redis URL it starts a private Redis.`,
+      ),
+    command('gateway', ['gateway'], ['host', 'port', 'adminHost', ...SHARED])
+      .summary('run a gateway, which players connect to')
+      .description(`Runs a gateway. Run as many as needed on one Redis. It needs a Redis URL and ${TOKEN_SECRET}.`),
+    command('admin', ['admin'], ['adminHost', 'adminPort', ...SHARED])
+      .summary('run the REST API and the admin console')
+      .description('Runs the REST API and the admin console. It needs a Redis URL and EARSHOT_ADMIN_KEY.'),
+    command('worker', ['worker'], ['adminHost', ...SHARED])
+      .summary('run background jobs, such as webhooks')
+      .description('Runs background jobs, such as webhooks and announcements. It needs a Redis URL.'),
+  ];
+}
+
+function command(name: string, roles: readonly Role[], paths: SettingPath[]): Command {
+  return addSettingsFlags(new Command(name), paths)
+    .addHelpText(
+      'after',
+      '\nEach flag is also a variable: --redis-url is EARSHOT_REDIS_URL.\nFlags override variables, which override the file.',
+    )
+    .action(async (flags: SettingsFlags) => {
+      const { loadSettings } = await import('../settings/load.ts');
+      const settings = await loadSettings(flags);
+      checkNeeds(settings, roles);
+      const { run } = await import('../run.ts');
+      await run({ settings, roles });
+      process.exit();
+    });
+}

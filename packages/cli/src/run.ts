@@ -1,0 +1,110 @@
+import type { Settings } from '@earshot/protocol';
+import { openStore, type Store } from '@earshot/store';
+import type { FastifyPluginAsync } from 'fastify';
+import { type Logger, pino } from 'pino';
+import { collectDefaultMetrics, Registry } from 'prom-client';
+import { Failure, systemCause } from './failure.ts';
+import { startMetricsServer } from './metrics-server.ts';
+import { startPrivateRedis } from './private-redis/index.ts';
+import type { Role } from './settings/needs.ts';
+import { stopSignal } from './stop-signal.ts';
+
+/** How long stopping may take beyond the gateway's drain. */
+const STOP_SECONDS = 5;
+
+export interface Ports {
+  port?: number;
+  adminPort?: number;
+  metricsPort?: number;
+}
+
+export interface Plan {
+  settings: Settings;
+  roles: readonly Role[];
+  /** Pages to serve beside the gateway's own routes. */
+  gatewayRoutes?: FastifyPluginAsync;
+  onReady?(ports: Ports): void;
+}
+
+interface Part {
+  close(): Promise<void>;
+}
+
+/** Starts the roles, and returns when they have been told to stop and have done so. */
+export async function run(plan: Plan): Promise<void> {
+  const settings = structuredClone(plan.settings);
+  const logger = pino({ level: settings.logLevel, formatters: { level: (level) => ({ level }) } });
+  const parts: Part[] = [];
+  try {
+    const redis = settings.redis.url ? undefined : await startPrivateRedis(settings.dataDir);
+    if (redis) parts.push(redis);
+    settings.redis.url ??= redis!.url;
+    const store = await openStore(settings, logger).catch((error: Error) => {
+      throw new Failure(error.message);
+    });
+    parts.push(store);
+
+    const stopped = stopSignal();
+    const ports = await startServices({ ...plan, settings }, store, logger, parts);
+    logger.info({ roles: plan.roles, ...ports }, 'ready');
+    plan.onReady?.(ports);
+
+    const reason = await Promise.race([stopped, ...(redis ? [redis.ended] : [])]);
+    if (reason instanceof Failure) throw reason;
+    logger.info({ signal: reason }, 'stopping');
+  } finally {
+    await closeInReverse(parts, settings.delivery.drainSeconds + STOP_SECONDS, logger);
+  }
+}
+
+/** The gateway starts last and so stops first: players are never served without the rest. */
+async function startServices(
+  { settings, roles, gatewayRoutes }: Plan,
+  store: Store,
+  logger: Logger,
+  parts: Part[],
+): Promise<Ports> {
+  const metrics = new Registry();
+  collectDefaultMetrics({ register: metrics });
+  const context = { settings, store, logger, metrics };
+  const ports: Ports = {};
+
+  async function listen(key: keyof Ports, host: string, starting: Promise<Part & { port: number }>): Promise<void> {
+    const server = await starting.catch((error: NodeJS.ErrnoException) => {
+      if (!['listen', 'getaddrinfo'].includes(error.syscall!)) throw error;
+      const flag = key.replace('Port', '-port');
+      const advice = error.code === 'EADDRINUSE' ? `. Stop what is using it, or choose another with --${flag}.` : '';
+      throw new Failure(`cannot listen on ${host}, port ${settings[key]}: ${systemCause(error)}${advice}`);
+    });
+    parts.push(server);
+    ports[key] = server.port;
+  }
+
+  if (settings.metricsPort !== undefined) {
+    await listen(
+      'metricsPort',
+      settings.adminHost,
+      startMetricsServer(metrics, settings.adminHost, settings.metricsPort),
+    );
+  }
+  if (roles.includes('admin')) {
+    const [{ startAdmin }, { consoleRoutes }] = await Promise.all([import('@earshot/admin'), import('./console.ts')]);
+    await listen('adminPort', settings.adminHost, startAdmin({ ...context, routes: consoleRoutes }));
+  }
+  if (roles.includes('gateway')) {
+    const { startGateway } = await import('@earshot/gateway');
+    await listen('port', settings.host, startGateway({ ...context, routes: gatewayRoutes }));
+  }
+  return ports;
+}
+
+async function closeInReverse(parts: Part[], seconds: number, logger: Logger): Promise<void> {
+  const deadline = setTimeout(() => {
+    logger.error(`could not stop in order within ${seconds} s`);
+    process.exit(1);
+  }, seconds * 1000);
+  for (const part of parts.toReversed()) {
+    await part.close().catch((error: unknown) => logger.error({ err: error }, 'could not close a service'));
+  }
+  clearTimeout(deadline);
+}
