@@ -1,4 +1,4 @@
-import { isIPv4, isIPv6 } from 'node:net';
+import { isIP, isIPv4, isIPv6 } from 'node:net';
 
 /** `host:port` as a URL holds it, for reaching from this machine something that listens on `host`. */
 export function authority(host: string, port: number): string {
@@ -9,4 +9,10 @@ export function authority(host: string, port: number): string {
 
 export function isLoopback(host: string): boolean {
   return host === 'localhost' || host === '::1' || (isIPv4(host) && host.startsWith('127.'));
+}
+
+/** An address, or a CIDR range that leaves at least one address out. */
+export function isAddressRange(text: string): boolean {
+  const [, address = '', bits] = text.match(/^([^/]+)(?:\/([1-9]\d*))?$/) ?? [];
+  return isIP(address) !== 0 && Number(bits ?? 0) <= (isIPv4(address) ? 32 : 128);
 }

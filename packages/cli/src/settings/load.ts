@@ -1,5 +1,6 @@
 import { Refusal, resolveSettings, Settings } from '@earshot/protocol';
 import { Option } from 'commander';
+import { isAddressRange } from '../address.ts';
 import { Failure } from '../failure.ts';
 import { readTextFile } from '../text-file.ts';
 import { conform, isMap, type Shape } from './conform.ts';
@@ -25,11 +26,17 @@ export async function loadSettings(
     try {
       given = mergeOver(given, conform(values, Settings as Shape)) as object;
       settings = resolveSettings(given);
+      checkProxies(settings);
     } catch (error) {
       throw error instanceof Refusal || error instanceof Failure ? new Failure(`${origin}: ${error.message}`) : error;
     }
   }
   return settings;
+}
+
+function checkProxies({ trustedProxies }: Settings): void {
+  const index = trustedProxies.findIndex((range) => !isAddressRange(range));
+  if (index >= 0) throw new Failure(`trustedProxies[${index}] must be an address, or a range such as 10.0.0.0/8`);
 }
 
 async function fileLayers(path: string | undefined): Promise<Layer[]> {
