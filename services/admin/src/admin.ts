@@ -3,11 +3,15 @@ import type { FastifyPluginAsync } from 'fastify';
 import type { AdminParts, RouteGroup } from './api.ts';
 import { buildApp } from './app.ts';
 import { channels } from './routes/channels.ts';
+import { filter } from './routes/filter.ts';
+import { live } from './routes/live.ts';
 import { messages } from './routes/messages.ts';
 import { players } from './routes/players.ts';
+import { reports } from './routes/reports.ts';
 import { sanctions } from './routes/sanctions.ts';
+import { scenes } from './routes/scenes.ts';
 
-const GROUPS: RouteGroup[] = [channels, messages, players, sanctions];
+const GROUPS: RouteGroup[] = [channels, messages, players, sanctions, reports, filter, scenes, live];
 
 export interface AdminOptions extends AdminParts {
   /** More routes on the admin's port, such as the console's pages. They need no key. */

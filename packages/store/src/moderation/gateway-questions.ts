@@ -1,10 +1,30 @@
-import type { Whereabouts } from '@earshot/protocol/rest';
+import type { Cell, MessageEvent } from '@earshot/protocol';
+import type { FilterTrial, GatewayStatus, LineOccupancy, Occupant, Whereabouts } from '@earshot/protocol/rest';
+import type { Sound } from '../local-speech.ts';
 import type { Store } from '../store.ts';
 
-/** What the admin asks gateways, because only they know it. */
+export interface Standing {
+  inWorld: boolean;
+  /** Undefined unless the player is in a scene. */
+  place?: Whereabouts & {
+    /** x and y are the ground and z is up. */
+    point: Pick<Sound, 'x' | 'y' | 'z'>;
+    sphere: boolean;
+    ranges: [name: string, range: Pick<Sound, 'radius' | 'height'>][];
+  };
+}
+
+/** What gateways are asked, because only they know it. */
 export interface GatewayQuestions {
-  /** Null unless the player is on this gateway and in a scene. */
+  status(nothing: null): GatewayStatus;
   whereabouts(player: string): Whereabouts | null;
+  standing(player: string): Standing | null;
+  lines(scene: string | null): LineOccupancy[];
+  cells(line: Pick<Cell, 'scene' | 'line'>): [cx: number, cy: number, players: number][];
+  occupants(cell: Cell): Occupant[];
+  tryFilter(text: string): FilterTrial;
+  /** A local message that this player heard here, last in the list, after those that they heard just before it. */
+  overheard(wanted: { id: string; player: string }): MessageEvent[] | null;
   /** Takes a local message back from those who heard it. Returns whether anyone here had. */
   retract(id: string): boolean;
 }

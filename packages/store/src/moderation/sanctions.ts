@@ -13,9 +13,10 @@ export class Sanctions {
 
   constructor(store: Store) {
     this.#store = store;
-    this.#listed = new Register(store, 'sanctions', ({ kind, at, until }) => ({
+    this.#listed = new Register(store, 'sanctions', ({ player, kind, at, until }) => ({
       all: at ?? 0,
       [kind]: at ?? 0,
+      [`player:${player}`]: at ?? 0,
       ...(until !== null && { ending: until }),
     }));
   }
@@ -37,6 +38,13 @@ export class Sanctions {
   async lift(subject: Subject): Promise<void> {
     await this.#store.players.change(subject.player, { [fieldOf(subject)]: undefined });
     await this.#listed.delete(idOf(subject));
+  }
+
+  /** The sanctions stay in force. */
+  async forgetReasons(player: string): Promise<void> {
+    for await (const listed of this.#listed.all(`player:${player}`)) {
+      await this.#listed.update(idOf(listed), (sanction) => ({ ...sanction, reason: null }));
+    }
   }
 
   async page(kind: SanctionInfo['kind'] | undefined, request: PageRequest): Promise<Page<SanctionInfo>> {

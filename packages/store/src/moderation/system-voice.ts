@@ -20,6 +20,7 @@ import { areaTopic, SpeechBatch, WHOLE_CELL } from '../local-speech.ts';
 import type { Keeping } from '../logs.ts';
 import { RECEIPT_MS } from '../receipts.ts';
 import type { Store } from '../store.ts';
+import { sceneSettings } from './scenes.ts';
 
 /** No gateway's boot id, so that one in this very process does not take the batch for its own. */
 const NO_GATEWAY = '*'.repeat(BOOT_ID_LENGTH);
@@ -110,12 +111,8 @@ export class SystemVoice {
     return { id: await this.#publishOnce([topic, receipt], [batch.payload(), speech.id]) };
   }
 
-  async #sceneOf({ scene }: Cell): Promise<SceneSettings> {
-    const name = sceneName(scene);
-    const { scenes } = this.#settings;
-    const found = Object.hasOwn(scenes, name) ? scenes[name] : await this.#store.scenes.get(name);
-    if (!found) throw new Refusal('not_found', `there is no scene ${quote(name)}`);
-    return found;
+  #sceneOf({ scene }: Cell): Promise<SceneSettings> {
+    return sceneSettings(this.#store, this.#settings, sceneName(scene));
   }
 }
 

@@ -3,11 +3,28 @@ import { quote, Refusal } from '@earshot/protocol';
 import { type Message, PAGE_SIZE, messageRoutes as routes } from '@earshot/protocol/rest';
 import { deleteMessage, deleteWhisper } from '@earshot/store/moderation/deletion';
 import { messagesBefore } from '@earshot/store/moderation/log-search';
+import { raiser } from '@earshot/store/moderation/raise';
 import { SystemVoice } from '@earshot/store/moderation/system-voice';
-import type { RouteGroup } from '../api.ts';
+import type { FastifyRequest } from 'fastify';
+import type { AdminParts, RouteGroup } from '../api.ts';
+import { callerOf } from '../keys.ts';
 import { existingChannel } from './channels.ts';
 
-export const messages: RouteGroup = (api, { store, settings }) => {
+interface Deletion {
+  id: string;
+  channel: string;
+  /** For a whisper: either party. */
+  player?: string;
+  by: string;
+}
+
+export const messages: RouteGroup = (api, parts) => {
+  const { store, settings } = parts;
+  const remove = deleter(parts);
+  const removeOrRefuse = async (request: FastifyRequest, message: Omit<Deletion, 'by'>): Promise<void> => {
+    if (await remove({ ...message, by: callerOf(request).name })) return;
+    throw new Refusal('not_found', `there is no message ${quote(message.id)} there`);
+  };
   const voice = new SystemVoice(store, settings, { cellOf, cellsPerArea });
 
   api.route({
@@ -26,18 +43,22 @@ export const messages: RouteGroup = (api, { store, settings }) => {
   api.route({ ...routes.whisper, handler: ({ params, body }) => voice.whisper(params.id, body) });
   api.route({
     ...routes.deleteMessage,
-    async handler({ params: { id, message } }) {
-      if (!(await deleteMessage(store, id, message))) throw noSuchMessage(message);
-    },
+    handler: (request) => removeOrRefuse(request, { id: request.params.message, channel: request.params.id }),
   });
   api.route({
     ...routes.deleteWhisper,
-    async handler({ params: { id, message } }) {
-      if (!(await deleteWhisper(store, id, message))) throw noSuchMessage(message);
-    },
+    handler: (request) =>
+      removeOrRefuse(request, { id: request.params.message, channel: 'whisper', player: request.params.id }),
   });
 };
 
-function noSuchMessage(id: string): Refusal {
-  return new Refusal('not_found', `there is no message ${quote(id)} there`);
+/** Deletes a message and tells webhooks. Returns whether there was one. */
+export function deleter({ store, logger }: AdminParts): (deletion: Deletion) => Promise<boolean> {
+  const raise = raiser(store, logger);
+  return async (deletion) => {
+    const { id, channel, player } = deletion;
+    const found = await (player === undefined ? deleteMessage(store, channel, id) : deleteWhisper(store, player, id));
+    if (found) await raise('message.deleted', deletion);
+    return found;
+  };
 }

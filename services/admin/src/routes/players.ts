@@ -39,7 +39,7 @@ export const players: RouteGroup = (api, { store, settings }) => {
   api.route({ ...routes.unblock, handler: ({ params }) => store.players.unblock(params.id, params.other) });
 };
 
-export async function readPlayer(store: Store, id: string): Promise<PlayerInfo> {
+async function readPlayer(store: Store, id: string): Promise<PlayerInfo> {
   const [{ record, blocks }, live] = await Promise.all([store.players.load(id), store.leases.live()]);
   const summary = summarise(id, record, live);
   const whereabouts = summary.gateway === null ? null : await askGateway(store, summary.gateway, 'whereabouts', id);

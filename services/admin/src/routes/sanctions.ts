@@ -2,6 +2,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { cleanText } from '@earshot/protocol';
 import { PAGE_SIZE, sanctionRoutes as routes, type SanctionInfo } from '@earshot/protocol/rest';
 import { EVERY_CHANNEL } from '@earshot/store';
+import { raiser } from '@earshot/store/moderation/raise';
 import { Sanctions, sanctionsIn } from '@earshot/store/moderation/sanctions';
 import type { FastifyRequest } from 'fastify';
 import type { RouteGroup } from '../api.ts';
@@ -17,7 +18,8 @@ interface Terms {
 type Request = FastifyRequest<{ Params: { id: string }; Body: Terms }>;
 type Kind = SanctionInfo['kind'];
 
-export const sanctions: RouteGroup = (api, { store }) => {
+export const sanctions: RouteGroup = (api, { store, logger }) => {
+  const raise = raiser(store, logger);
   const book = new Sanctions(store);
 
   /** Null stands for every channel. */
@@ -27,26 +29,32 @@ export const sanctions: RouteGroup = (api, { store }) => {
   };
 
   const impose = async (request: Request, kind: Kind): Promise<SanctionInfo> => {
-    const { seconds, reason = '', channel = EVERY_CHANNEL, shadow = false } = request.body;
+    const { seconds, channel = EVERY_CHANNEL, shadow = false } = request.body;
     const at = Date.now();
     const sanction = {
-      player: request.params.id,
+      ...orderIn(request),
       kind,
       channel: reachOf(channel),
       shadow,
       until: seconds === undefined ? null : at + Math.ceil(seconds * 1000),
-      reason: cleanText(reason) || null,
-      by: callerOf(request).name,
       at,
     };
     await book.impose(sanction);
+    await raise(kind === 'ban' ? 'player.banned' : 'player.muted', sanction);
     return sanction;
   };
 
-  const lift = async (player: string, kind: Kind, channel?: string): Promise<void> => {
+  const lift = async (
+    request: FastifyRequest<{ Params: { id: string } }>,
+    kind: Kind,
+    channel?: string,
+  ): Promise<void> => {
+    const [player, by] = [request.params.id, callerOf(request).name];
     const reach = channel === undefined ? undefined : reachOf(channel);
     for (const sanction of sanctionsIn(player, (await store.players.load(player)).record)) {
-      if (sanction.kind === kind && (reach === undefined || reach === sanction.channel)) await book.lift(sanction);
+      if (sanction.kind !== kind || (reach !== undefined && reach !== sanction.channel)) continue;
+      await book.lift(sanction);
+      await raise(kind === 'ban' ? 'player.unbanned' : 'player.unmuted', { player, channel: sanction.channel, by });
     }
   };
 
@@ -56,22 +64,26 @@ export const sanctions: RouteGroup = (api, { store }) => {
   });
   api.route({ ...routes.mute, handler: (request) => impose(request, 'mute') });
   api.route({ ...routes.ban, handler: (request) => impose(request, 'ban') });
-  api.route({ ...routes.unmute, handler: ({ params, query }) => lift(params.id, 'mute', query.channel) });
-  api.route({ ...routes.unban, handler: ({ params }) => lift(params.id, 'ban') });
+  api.route({ ...routes.unmute, handler: (request) => lift(request, 'mute', request.query.channel) });
+  api.route({ ...routes.unban, handler: (request) => lift(request, 'ban') });
   api.route({
     ...routes.kick,
-    async handler({ params: { id } }) {
+    async handler(request) {
+      const { id } = request.params;
       const [{ record }, live] = await Promise.all([store.players.load(id), store.leases.live()]);
       if (record.gateway !== undefined) await store.players.change(id, { kicked: record.generation });
-      return { wasOnline: live.has(record.gateway ?? '') };
+      const wasOnline = live.has(record.gateway ?? '');
+      if (wasOnline) await raise('player.kicked', orderIn(request));
+      return { wasOnline };
     },
   });
   api.route({
     ...routes.revokeTokens,
-    async handler({ params: { id } }) {
+    async handler(request) {
       // `iat` is usually rounded down to a second, so all of this second is void, and the reply waits for its end.
       const revokedAt = 1000 * (Math.floor(Date.now() / 1000) + 1);
-      await store.players.change(id, { revokedAt });
+      await store.players.change(request.params.id, { revokedAt });
+      await raise('player.revoked', { ...orderIn(request), revokedAt });
       while (Date.now() < revokedAt) await sleep(revokedAt - Date.now());
       return { revokedAt };
     },
@@ -81,3 +93,11 @@ export const sanctions: RouteGroup = (api, { store }) => {
     handler: ({ params }) => store.players.change(params.id, { revokedAt: undefined }),
   });
 };
+
+function orderIn(request: Request): Pick<SanctionInfo, 'player' | 'reason' | 'by'> {
+  return {
+    player: request.params.id,
+    reason: cleanText(request.body.reason ?? '') || null,
+    by: callerOf(request).name,
+  };
+}

@@ -1,0 +1,20 @@
+export type {
+  AuditEntry,
+  CellOccupancy,
+  ChannelInfo,
+  Explanation,
+  Filter,
+  FilterTrial,
+  GatewayInfo,
+  LineOccupancy,
+  Message,
+  Occupant,
+  Page,
+  PlayerInfo,
+  PlayerSummary,
+  Report,
+  SanctionInfo,
+  SceneInfo,
+} from '@earshot/protocol/rest';
+export { type Admin, AdminError, type AdminOptions, type CallOptions, createAdmin } from './admin.ts';
+export type { Input, Operation, Output } from './operations.ts';

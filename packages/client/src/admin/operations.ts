@@ -1,0 +1,79 @@
+import type * as rest from '@earshot/protocol/rest';
+import type { Static, TSchema } from 'typebox';
+
+type Routes = typeof rest.auditRoutes &
+  typeof rest.channelRoutes &
+  typeof rest.filterRoutes &
+  typeof rest.liveRoutes &
+  typeof rest.messageRoutes &
+  typeof rest.playerRoutes &
+  typeof rest.reportRoutes &
+  typeof rest.sanctionRoutes &
+  typeof rest.sceneRoutes;
+
+export type Operation = keyof Routes;
+
+type SchemaOf<Name extends Operation> = Routes[Name]['schema'];
+type Part<Name extends Operation, Key extends string> =
+  SchemaOf<Name> extends Record<Key, infer Schema extends TSchema> ? Static<Schema> : Record<never, never>;
+
+/** A route's path, query and body fields together. */
+export type Input<Name extends Operation> = Part<Name, 'params'> &
+  Part<Name, 'querystring'> &
+  (Name extends 'uploadWordList' ? { file: string | Uint8Array | Blob } : Part<Name, 'body'>);
+
+export type Output<Name extends Operation> =
+  SchemaOf<Name>['response'][keyof SchemaOf<Name>['response']] extends infer Schema extends TSchema
+    ? Static<Schema>
+    : never;
+
+/** The compiler holds this table to the routes' schemas, which the client therefore need not load. */
+export const OPERATIONS: { [Name in Operation]: `${Routes[Name]['method']} ${Routes[Name]['url']}` } = {
+  whoami: 'GET /v1/me',
+  listAudit: 'GET /v1/audit',
+  listChannels: 'GET /v1/channels',
+  listChannelTypes: 'GET /v1/channel-types',
+  createChannel: 'POST /v1/channels',
+  changeChannels: 'PATCH /v1/channels',
+  getChannel: 'GET /v1/channels/:id',
+  updateChannel: 'PATCH /v1/channels/:id',
+  deleteChannel: 'DELETE /v1/channels/:id',
+  listMembers: 'GET /v1/channels/:id/members',
+  changeMembers: 'PATCH /v1/channels/:id/members',
+  addMember: 'PUT /v1/channels/:id/members/:player',
+  removeMember: 'DELETE /v1/channels/:id/members/:player',
+  getFilter: 'GET /v1/filter',
+  setFilter: 'PUT /v1/filter',
+  uploadWordList: 'PUT /v1/filter/:list',
+  tryFilter: 'GET /v1/filter/trial',
+  listGateways: 'GET /v1/gateways',
+  listLines: 'GET /v1/occupancy',
+  listCells: 'GET /v1/occupancy/cells',
+  listOccupants: 'GET /v1/occupancy/players',
+  explain: 'GET /v1/explain',
+  listMessages: 'GET /v1/channels/:id/messages',
+  postMessage: 'POST /v1/channels/:id/messages',
+  deleteMessage: 'DELETE /v1/channels/:id/messages/:message',
+  whisper: 'POST /v1/players/:id/messages',
+  deleteWhisper: 'DELETE /v1/players/:id/messages/:message',
+  listPlayers: 'GET /v1/players',
+  getPlayer: 'GET /v1/players/:id',
+  block: 'PUT /v1/players/:id/blocks/:other',
+  unblock: 'DELETE /v1/players/:id/blocks/:other',
+  listReports: 'GET /v1/reports',
+  getReport: 'GET /v1/reports/:id',
+  resolveReport: 'POST /v1/reports/:id/resolve',
+  listSanctions: 'GET /v1/sanctions',
+  mute: 'PUT /v1/players/:id/mute',
+  unmute: 'DELETE /v1/players/:id/mute',
+  ban: 'PUT /v1/players/:id/ban',
+  unban: 'DELETE /v1/players/:id/ban',
+  kick: 'POST /v1/players/:id/kick',
+  revokeTokens: 'POST /v1/players/:id/revoke',
+  restoreTokens: 'DELETE /v1/players/:id/revoke',
+  listScenes: 'GET /v1/scenes',
+  createScene: 'POST /v1/scenes',
+  getScene: 'GET /v1/scenes/:id',
+  updateScene: 'PATCH /v1/scenes/:id',
+  deleteScene: 'DELETE /v1/scenes/:id',
+};

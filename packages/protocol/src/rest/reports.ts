@@ -1,0 +1,50 @@
+import Type, { type Static } from 'typebox';
+import { Id } from '../fields.ts';
+import { Message } from './messages.ts';
+import { Reason } from './players.ts';
+import { nullable, Page, paging, route, routeGroup, strict, Time } from './route.ts';
+
+const Verdict = Type.Enum(['upheld', 'dismissed']);
+
+export const Report = Type.Object({
+  id: Type.String(),
+  at: Time,
+  status: Type.Enum(['open', ...Verdict.enum]),
+  reporter: Id,
+  reporterName: nullable(Type.String(), 'Null once the reporter has been erased.'),
+  reason: nullable(Type.String(), 'The reporter’s own words.'),
+  player: Type.With(Id, { description: 'The author of the message.' }),
+  channel: Type.String(),
+  message: nullable(Message, 'The server’s own copy. Null once it has been erased.'),
+  context: Type.Array(Message, { description: 'Up to ten messages that came before it, oldest first.' }),
+  resolution: nullable(
+    Type.Object({ by: Type.String(), at: Time, note: nullable(Type.String()), messageDeleted: Type.Boolean() }),
+  ),
+});
+export type Report = Static<typeof Report>;
+
+const params = Type.Object({ id: Id });
+
+export const reportRoutes = routeGroup('Reports', {
+  listReports: route('GET', '/v1/reports', {
+    summary: 'Lists reports. Open ones come oldest first, as a queue, and all others newest first.',
+    querystring: strict({
+      status: Type.Optional(Type.Enum(['open', 'closed', 'all'], { default: 'open' })),
+      player: Type.Optional(Type.With(Id, { description: 'Only reports about this player.' })),
+      reporter: Type.Optional(Type.With(Id, { description: 'Only reports by this player.' })),
+      ...paging,
+    }),
+    response: { 200: Type.Object({ ...Page(Report).properties, total: Type.Integer() }) },
+  }),
+  getReport: route('GET', '/v1/reports/:id', { summary: 'Reads a report.', params, response: { 200: Report } }),
+  resolveReport: route('POST', '/v1/reports/:id/resolve', {
+    summary: 'Closes a report. Gives `conflict` if someone else already has.',
+    params,
+    body: strict({
+      status: Verdict,
+      note: Type.Optional(Reason),
+      deleteMessage: Type.Optional(Type.Boolean({ description: 'Also deletes the message, on any channel.' })),
+    }),
+    response: { 200: Report },
+  }),
+});

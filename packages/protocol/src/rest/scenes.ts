@@ -1,0 +1,34 @@
+import Type, { type Static } from 'typebox';
+import { Name, SceneSettings } from '../scene-settings.ts';
+import { NO_CONTENT, Page, paging, route, routeGroup, strict } from './route.ts';
+
+export const SceneInfo = Type.Object({
+  id: Name,
+  readOnly: Type.Boolean({ description: 'It comes from the settings file.' }),
+  ...SceneSettings.properties,
+});
+export type SceneInfo = Static<typeof SceneInfo>;
+
+const params = Type.Object({ id: Name });
+const settings = Type.Partial(SceneSettings).properties;
+
+export const sceneRoutes = routeGroup('Scenes', {
+  listScenes: route('GET', '/v1/scenes', {
+    summary: 'Lists scenes by name.',
+    querystring: strict(paging),
+    response: { 200: Page(SceneInfo) },
+  }),
+  createScene: route('POST', '/v1/scenes', {
+    summary: 'Creates a scene. Settings that are left out take their defaults.',
+    body: strict({ id: Name, ...settings }),
+    response: { 201: SceneInfo },
+  }),
+  getScene: route('GET', '/v1/scenes/:id', { summary: 'Reads a scene.', params, response: { 200: SceneInfo } }),
+  updateScene: route('PATCH', '/v1/scenes/:id', {
+    summary: 'Changes a scene while players are in it.',
+    params,
+    body: strict(settings),
+    response: { 200: SceneInfo },
+  }),
+  deleteScene: route('DELETE', '/v1/scenes/:id', { summary: 'Deletes a scene.', params, response: NO_CONTENT }),
+});

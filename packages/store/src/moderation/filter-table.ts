@@ -1,0 +1,33 @@
+import type { Filter } from '@earshot/protocol/rest';
+import type { Store } from '../store.ts';
+import type { Table } from '../table.ts';
+
+const NO_FILTER: Filter = { words: [], allow: [], action: 'mask' };
+
+type Part = Filter[keyof Filter];
+
+/** The word filter. Each part is a row, so that replacing one list cannot undo a change to the other. */
+export class FilterTable {
+  readonly #table: Table<Part>;
+
+  constructor(store: Store) {
+    this.#table = store.table('filter');
+  }
+
+  async read(): Promise<Filter> {
+    return filterOf(await this.#table.all());
+  }
+
+  async change(parts: Partial<Filter>): Promise<void> {
+    await Promise.all(Object.entries(parts).map(([name, part]) => this.#table.set(name, part)));
+  }
+
+  /** Gives `listener` the filter now and after each change. Returns how to stop. */
+  watch(listener: (filter: Filter) => void): Promise<() => void> {
+    return this.#table.watch((rows) => listener(filterOf(rows)));
+  }
+}
+
+function filterOf(rows: Map<string, Part>): Filter {
+  return { ...NO_FILTER, ...Object.fromEntries(rows) };
+}

@@ -1,0 +1,11 @@
+import type { Logger } from 'pino';
+import { WebhookEvents, type WebhookEventType } from '../jobs/webhook-events.ts';
+import type { Store } from '../store.ts';
+
+export type Raise = (type: WebhookEventType, data: object) => Promise<void>;
+
+/** Tells webhooks of a change that has been made. It never fails, since the change stands either way. */
+export function raiser(store: Store, logger: Logger): Raise {
+  const events = new WebhookEvents(store);
+  return (type, data) => events.raise(type, data).catch(() => logger.warn({ type }, 'a webhook event was lost'));
+}

@@ -1,0 +1,110 @@
+import { createHash } from 'node:crypto';
+import { quote, Refusal } from '@earshot/protocol';
+import type { Message, Page, Report } from '@earshot/protocol/rest';
+import type { Store } from '../store.ts';
+import { type Listings, type PageRequest, Register } from './register.ts';
+
+const MOST_OPEN = 20_000;
+const MOST_OPEN_BY_ONE = 50;
+const CLOSED_KEPT = 20_000;
+
+export type ReportStatus = 'open' | 'closed' | 'all';
+export type ReportTopic = '' | `${'about' | 'by'}:${string}`;
+
+/** Players' reports. Open ones are never dropped: when there are too many, new ones are refused. */
+export class Reports {
+  readonly #reports: Register<Report>;
+
+  constructor(store: Store) {
+    this.#reports = new Register(store, 'reports', listingsOf);
+  }
+
+  /** A player reports a message once, however often they ask. */
+  static idOf(reporter: string, message: string): string {
+    return createHash('sha256').update(`${message}\n${reporter}`).digest('base64url').slice(0, 16);
+  }
+
+  /** Returns false if it had already been filed. */
+  async file(report: Report): Promise<boolean> {
+    const [open, own] = await Promise.all([
+      this.#reports.count('open '),
+      this.#reports.count(`open by:${report.reporter}`),
+    ]);
+    if (own >= MOST_OPEN_BY_ONE) throw new Refusal('full', `${own} of your reports are still waiting for a moderator`);
+    if (open >= MOST_OPEN) throw new Refusal('full', 'too many reports are waiting for a moderator');
+    return this.#reports.insert(report.id, report);
+  }
+
+  find(id: string): Promise<Report | undefined> {
+    return this.#reports.get(id);
+  }
+
+  async get(id: string): Promise<Report> {
+    return (await this.find(id)) ?? missing(id);
+  }
+
+  async page(
+    status: ReportStatus,
+    topic: ReportTopic,
+    request: PageRequest,
+  ): Promise<Page<Report> & { total: number }> {
+    const label = `${status} ${topic}`;
+    const [page, total] = await Promise.all([
+      this.#reports.page(label, { ...request, oldestFirst: status === 'open' }),
+      this.#reports.count(label),
+    ]);
+    return { ...page, total };
+  }
+
+  async resolve(id: string, outcome: Pick<Report, 'status' | 'resolution'>): Promise<Report> {
+    const resolved = await this.#reports.update(id, (report) => ({ ...stillOpen(report), ...outcome }));
+    await this.#reports.keepNewest('closed ', CLOSED_KEPT);
+    return resolved ?? missing(id);
+  }
+
+  async erase(player: string): Promise<void> {
+    for await (const { id } of this.#reports.all(`involves:${player}`)) {
+      await this.#reports.update(id, (report) => without(player, report));
+    }
+  }
+}
+
+export function stillOpen(report: Report): Report {
+  if (report.resolution) throw new Refusal('conflict', `${report.resolution.by} has already resolved this report`);
+  return report;
+}
+
+/** A report as webhooks get it. */
+export function reportEvent({ context: _, ...report }: Report): object {
+  return report;
+}
+
+function listingsOf({ at, resolution, player, reporter, context }: Report): Listings {
+  const listings: Listings = {};
+  for (const topic of ['', `about:${player}`, `by:${reporter}`]) {
+    listings[`all ${topic}`] = at;
+    listings[`${resolution ? 'closed' : 'open'} ${topic}`] = resolution?.at ?? at;
+  }
+  for (const party of [player, reporter, ...context.map(({ from }) => from)]) {
+    if (party !== null) listings[`involves:${party}`] = at;
+  }
+  return listings;
+}
+
+/** A reason or a note may quote the author, so it goes with them too. */
+function without(player: string, report: Report): Report {
+  const kept = ({ from }: Message): boolean => from !== player;
+  const party = player === report.player || player === report.reporter;
+  return {
+    ...report,
+    reporterName: player === report.reporter ? null : report.reporterName,
+    reason: party ? null : report.reason,
+    message: player === report.player ? null : report.message,
+    context: report.context.filter(kept),
+    resolution: report.resolution && { ...report.resolution, note: party ? null : report.resolution.note },
+  };
+}
+
+function missing(id: string): never {
+  throw new Refusal('not_found', `there is no report ${quote(id)}`);
+}

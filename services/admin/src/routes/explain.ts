@@ -1,0 +1,134 @@
+import { quote, Refusal } from '@earshot/protocol';
+import type { Explanation, Whereabouts } from '@earshot/protocol/rest';
+import type { ChannelState, PlayerRecord, Store } from '@earshot/store';
+import { askGateway, type Standing } from '@earshot/store/moderation/gateway-questions';
+import { sanctionsIn } from '@earshot/store/moderation/sanctions';
+
+interface Question {
+  from: string;
+  to: string;
+  channel?: string;
+  range?: string;
+}
+
+interface Party {
+  id: string;
+  record: PlayerRecord;
+  blocks: string[];
+  /** Null while the player is offline. */
+  standing: Standing | null;
+}
+
+type Finding = Omit<Explanation, 'hears'>;
+type Place = NonNullable<Standing['place']>;
+
+/** Goes through the rules that a message meets, lasting ones first, and stops at the first that keeps it from `to`. */
+export async function explain(store: Store, { from, to, channel = 'local', range }: Question): Promise<Explanation> {
+  if (range !== undefined && channel !== 'local') throw new Refusal('bad_request', 'range is for local only');
+  const logged = channel !== 'local' && channel !== 'whisper';
+  const [state, speaker, listener] = await Promise.all([
+    logged ? store.channels.inspect(channel, [from, to]) : undefined,
+    partyOf(store, from),
+    partyOf(store, to),
+  ]);
+  const both = [speaker, listener];
+  const readOnly = channel === 'whisper' ? store.channels.types.whisper.readOnly : state?.settings.readOnly;
+  const finding =
+    first(both, ({ record }) => record.name === undefined, 'unknown_player', 'has never connected') ??
+    sanctioned(speaker, listener, channel) ??
+    (state && outsider(both, channel, state)) ??
+    (readOnly ? { rule: 'read_only', message: `${channel} is read-only` } : undefined) ??
+    first([listener], ({ blocks }) => blocks.includes(from), 'blocked', `has blocked ${quote(from)}`) ??
+    first([speaker], ({ standing }) => !standing, 'offline', 'is offline') ??
+    first([listener], ({ standing }) => !standing, 'offline', `is offline${whatBecomesOf(channel)}`) ??
+    (channel === 'local'
+      ? nearby(speaker, listener, range ?? 'say')
+      : { rule: 'heard', message: 'no rule is in the way' });
+  return { hears: finding.rule === 'heard', ...finding };
+}
+
+async function partyOf(store: Store, id: string): Promise<Party> {
+  const [{ record, blocks }, live] = await Promise.all([store.players.load(id), store.leases.live()]);
+  const { gateway = '' } = record;
+  const standing = live.has(gateway) ? await askGateway(store, gateway, 'standing', id) : null;
+  if (standing === undefined) throw new Refusal('unavailable', `gateway ${gateway} did not answer`);
+  return { id, record, blocks, standing };
+}
+
+function first(
+  parties: Party[],
+  applies: (party: Party, at: number) => boolean,
+  rule: Finding['rule'],
+  predicate: string,
+): Finding | undefined {
+  const party = parties.find(applies);
+  return party && { rule, player: party.id, message: `${quote(party.id)} ${predicate}` };
+}
+
+function sanctioned(speaker: Party, listener: Party, channel: string): Finding | undefined {
+  const found = [
+    ...sanctionsIn(speaker.id, speaker.record).filter((sanction) => (sanction.channel ?? channel) === channel),
+    ...sanctionsIn(listener.id, listener.record).filter(({ kind }) => kind === 'ban'),
+  ].filter(({ shadow }) => !shadow || speaker.id !== listener.id);
+  const sanction = found.find(({ shadow }) => !shadow) ?? found[0];
+  if (!sanction) return undefined;
+  const { player, kind, shadow, until } = sanction;
+  const rule = kind === 'ban' ? 'banned' : shadow ? 'shadow_muted' : 'muted';
+  const reach = sanction.channel === null ? '' : ` on ${channel}`;
+  const end = until === null ? '' : ` until ${new Date(until).toISOString()}`;
+  return { rule, player, until, message: `${quote(player)} is ${rule.replace('_', '-')}${reach}${end}` };
+}
+
+function outsider(both: Party[], channel: string, { belongs }: ChannelState): Finding | undefined {
+  return channel === 'world'
+    ? first(both, ({ standing }) => standing?.inWorld === false, 'not_a_member', 'has left world')
+    : first(both, (_, at) => !belongs[at], 'not_a_member', `is not in ${channel}`);
+}
+
+function whatBecomesOf(channel: string): string {
+  if (channel === 'local') return '';
+  return channel === 'whisper' ? '; a whisper waits until they connect' : '; a message stays in the history';
+}
+
+function nearby(speaker: Party, listener: Party, range: string): Finding {
+  const [from, to] = [speaker.standing?.place, listener.standing?.place];
+  if (!from || !to) {
+    return first([speaker, listener], ({ standing }) => !standing?.place, 'not_in_scene', 'is not in a scene')!;
+  }
+  const places = { from: whereaboutsOf(from), to: whereaboutsOf(to) };
+  const apart = (rule: Finding['rule'], here: string, there: string): Finding => {
+    return { rule, message: `${quote(speaker.id)} is in ${here} and ${quote(listener.id)} in ${there}`, ...places };
+  };
+  if (from.scene !== to.scene) return apart('other_scene', from.scene, to.scene);
+  if (from.line !== to.line) return apart('other_line', `line ${from.line}`, `line ${to.line}`);
+  return { ...measure(from, to, range), ...places };
+}
+
+/** Compares squares, as delivery does, so that the two agree on a border. */
+function measure(from: Place, to: Place, range: string): Finding {
+  const ranges = new Map(from.ranges);
+  const { radius, height } = ranges.get(range) ?? noSuchRange(range, [...ranges.keys()]);
+  const [dx, dy, dz] = [to.point.x - from.point.x, to.point.y - from.point.y, to.point.z - from.point.z];
+  const squared = dx * dx + dy * dy + (from.sphere ? dz * dz : 0);
+  const [distance, heightDifference] = [Math.sqrt(squared), Math.abs(dz)];
+  const numbers = { distance, radius, ...(!from.sphere && { heightDifference, height }) };
+  const across = `they are ${shown(distance, radius)} apart, and ${range} carries ${radius}`;
+  if (squared > radius * radius) return { rule: 'too_far', message: across, ...numbers };
+  if (from.sphere || heightDifference <= height) return { rule: 'heard', message: across, ...numbers };
+  const message = `they differ by ${shown(heightDifference, height)} in height, and ${range} allows ${height}`;
+  return { rule: 'height', message, ...numbers };
+}
+
+/** Rounded, unless that would hide on which side of the limit it lies. */
+function shown(value: number, limit: number): number {
+  const rounded = Number(value.toFixed(2));
+  return rounded > limit === value > limit ? rounded : value;
+}
+
+function whereaboutsOf({ scene, line, pos, cell, channel }: Place): Whereabouts {
+  return { scene, line, pos, cell, channel };
+}
+
+function noSuchRange(range: string, known: string[]): never {
+  throw new Refusal('bad_request', `there is no range ${quote(range)} in that scene; there is ${known.join(', ')}`);
+}

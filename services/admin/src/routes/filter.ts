@@ -1,0 +1,49 @@
+import { cleanText, Refusal } from '@earshot/protocol';
+import { type Filter, filterRoutes as routes } from '@earshot/protocol/rest';
+import { FilterTable } from '@earshot/store/moderation/filter-table';
+import { askGateway } from '@earshot/store/moderation/gateway-questions';
+import type { FastifyRequest } from 'fastify';
+import type { Api, RouteGroup } from '../api.ts';
+import { readWordList, tidyEntries } from './word-list.ts';
+
+export const filter: RouteGroup = async (api, { store }) => {
+  const table = new FilterTable(store);
+  const change = async (parts: Partial<Filter>): Promise<Filter> => {
+    await table.change(parts);
+    return table.read();
+  };
+
+  api.route({ ...routes.getFilter, handler: () => table.read() });
+  api.route({
+    ...routes.setFilter,
+    handler: ({ body: { words, allow = [], action = 'mask' } }) =>
+      change({
+        allow: tidyEntries(allow, (at) => `allow[${at}]`),
+        words: tidyEntries(words, (at) => `words[${at}]`),
+        action,
+      }),
+  });
+  api.route({
+    ...routes.tryFilter,
+    async handler({ query: { text } }) {
+      for (const gateway of await store.leases.live()) {
+        const trial = await askGateway(store, gateway, 'tryFilter', cleanText(text));
+        if (trial) return trial;
+      }
+      throw new Refusal('unavailable', 'no gateway is running');
+    },
+  });
+  await api.register(async (files: Api) => {
+    files.removeAllContentTypeParsers();
+    files.addContentTypeParser('*', { parseAs: 'buffer' }, async (_request: FastifyRequest, file: Buffer) => file);
+    files.route({
+      ...routes.uploadWordList,
+      handler({ params, query, body, headers }) {
+        if (headers['content-type']?.startsWith('multipart/')) {
+          throw new Refusal('bad_request', 'send the file itself as the body, not a form');
+        }
+        return change({ [params.list]: readWordList(Buffer.isBuffer(body) ? body : Buffer.alloc(0), query) });
+      },
+    });
+  });
+};

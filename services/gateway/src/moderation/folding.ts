@@ -1,0 +1,150 @@
+const INVISIBLE = /[\p{Default_Ignorable_Code_Point}\p{Cf}\p{Emoji_Modifier}\u0640\u2800]/gu;
+/** Invisible, but as wide as a space: they hide nothing inside a word, and still end one. */
+const FILLER = /[\u115f\u2800\u3164\uffa0]/;
+/** What belongs to the character before it: marks, the later parts of a Hangul syllable, and half-width voicing. */
+const ATTACHES = new RegExp(`[\\p{M}\\u1160-\\u11ff\\uff9e\\uff9f]|${INVISIBLE.source}`, 'u');
+const UNSPACED =
+  /[\p{scx=Han}\p{scx=Hira}\p{scx=Kana}\p{sc=Bopo}\p{sc=Thai}\p{sc=Laoo}\p{sc=Khmr}\p{sc=Mymr}\p{sc=Tibt}]/u;
+/** In these scripts a mark that makes no new letter is an ornament. In others, such as Thai, it is a vowel. */
+const ORNAMENTED = /^[\p{sc=Latn}\p{sc=Grek}\p{sc=Cyrl}\p{sc=Hebr}\p{sc=Han}\p{sc=Hira}\p{sc=Kana}\p{sc=Zyyy}]/u;
+const MOST_REMEMBERED = 10_000;
+
+/** The unit is a letter or a digit of a script that has spaces between words. */
+const IN_WORD = 1 << 16;
+/** The unit comes from the same character as the one before it. */
+const CONTINUES = 1 << 17;
+/** The unit's character ends in a filler. */
+const ENDS_WORD = 1 << 18;
+const UNIT = 0xffff;
+const SPACE = 0x20;
+
+/** In `#simple`, for what does not fold to one unit. */
+const ATTACHING = -1;
+const COMPLEX = -2;
+
+/**
+ * Text in the form in which it is compared: without case, width, ornaments and invisible characters, and with runs of
+ * spaces as one. It runs on every message, so it looks characters up in a table and reuses its arrays.
+ */
+export class FoldedText {
+  length = 0;
+  /** UTF-16 units, with the flags above. */
+  #units = new Int32Array(1024);
+  /** Where each unit's character starts in the text. One more entry holds the text's length. */
+  #offsets = new Int32Array(1024);
+  /** By UTF-16 unit of the text; 0 until it has been met. */
+  readonly #simple = new Int32Array(0x10000);
+  readonly #remembered = new Map<string, number[]>();
+
+  read(text: string): void {
+    this.length = 0;
+    for (let at = 0; at < text.length; ) {
+      const simple = this.#look(text.charCodeAt(at));
+      let end = at + 1;
+      if (simple > 0 && (end === text.length || this.#look(text.charCodeAt(end)) > 0)) {
+        this.#push(simple, at);
+      } else {
+        end = this.#endOfCharacter(text, at);
+        for (const unit of this.#fold(text.slice(at, end))) this.#push(unit, at);
+      }
+      at = end;
+    }
+    this.#units[this.length] = 0;
+    this.#offsets[this.length] = text.length;
+  }
+
+  unit(at: number): number {
+    return this.#units[at]! & UNIT;
+  }
+
+  offset(at: number): number {
+    return this.#offsets[at]!;
+  }
+
+  /** Whether a character starts, or the text ends, at this unit. */
+  breaksCharacter(at: number): boolean {
+    return (this.#units[at]! & CONTINUES) === 0;
+  }
+
+  /** Whether a word may start or end just before this unit. */
+  breaksWord(at: number): boolean {
+    const before = at === 0 ? 0 : this.#units[at - 1]!;
+    return this.breaksCharacter(at) && ((before & this.#units[at]! & IN_WORD) === 0 || (before & ENDS_WORD) !== 0);
+  }
+
+  #push(unit: number, offset: number): void {
+    const { length } = this;
+    if ((unit & UNIT) === SPACE && length > 0 && this.unit(length - 1) === SPACE) return;
+    if (length + 1 === this.#units.length) {
+      this.#units = doubled(this.#units);
+      this.#offsets = doubled(this.#offsets);
+    }
+    this.#units[length] = unit;
+    this.#offsets[length] = offset;
+    this.length++;
+  }
+
+  #look(code: number): number {
+    return this.#simple[code] || this.#learn(code);
+  }
+
+  #learn(code: number): number {
+    const character = String.fromCharCode(code);
+    const units = character.isWellFormed() ? fold(character) : [];
+    this.#simple[code] = ATTACHES.test(character) ? ATTACHING : (units.length === 1 && units[0]) || COMPLEX;
+    return this.#simple[code];
+  }
+
+  #endOfCharacter(text: string, start: number): number {
+    let end = start;
+    while (end < text.length) {
+      const point = text.codePointAt(end)!;
+      const attaches = point > UNIT ? ATTACHES.test(String.fromCodePoint(point)) : this.#look(point) === ATTACHING;
+      if (end > start && !attaches) break;
+      end += point > UNIT ? 2 : 1;
+    }
+    return end;
+  }
+
+  #fold(character: string): number[] {
+    let units = this.#remembered.get(character);
+    if (!units) {
+      units = fold(character);
+      if (this.#remembered.size === MOST_REMEMBERED) this.#remembered.clear();
+      if (character.length <= 4) this.#remembered.set(character, units);
+    }
+    return units;
+  }
+}
+
+/** How many characters a reader sees. */
+export function visibleLength(text: string): number {
+  return [...text.replace(INVISIBLE, '').normalize()].length;
+}
+
+/** `character` is one code point with what attaches to it. */
+function fold(character: string): number[] {
+  const visible = character.replace(INVISIBLE, '');
+  // Turkish ı is a letter of its own, which a trip through upper case would turn into i.
+  const plain = visible.normalize('NFKC').toLowerCase().replace(/[^ı]+/gu, caseless).normalize('NFKC');
+  const folded = plain
+    .replace(ORNAMENTED.test(plain) ? /\p{M}/gu : /\p{sc=Inherited}/gu, '')
+    .replace(/\s/g, ' ')
+    .replace(/[‘’]/g, "'");
+  // ⓓ stands for a letter, but ™ and ² stand beside a word without lengthening it.
+  const wordlike = /^[\p{L}\p{Nd}]/u.test(visible) || /^\p{L}$/u.test(folded);
+  const inWord = wordlike && !UNSPACED.test(folded) ? IN_WORD : 0;
+  const flags = inWord | (FILLER.test(character) ? ENDS_WORD : 0);
+  return Array.from({ length: folded.length }, (_, at) => folded.charCodeAt(at) | flags | (at > 0 ? CONTINUES : 0));
+}
+
+/** Through upper case, so that ß and ss, or σ and ς, agree. */
+function caseless(text: string): string {
+  return text.toUpperCase().toLowerCase();
+}
+
+function doubled(array: Int32Array): Int32Array<ArrayBuffer> {
+  const larger = new Int32Array(2 * array.length);
+  larger.set(array);
+  return larger;
+}

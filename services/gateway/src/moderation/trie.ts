@@ -1,0 +1,49 @@
+export const NO_NODE = -1;
+
+/**
+ * A trie over UTF-16 units in one open-addressed table, so that a step reads one cache line. A node is its slot: two
+ * words, the parent and then the unit with the node's marks above it. Roots are numbers below `NO_NODE`.
+ */
+export class Trie {
+  readonly #slots: Int32Array;
+  readonly #shift: number;
+
+  /** `capacity` is the most nodes that will be added. */
+  constructor(capacity: number) {
+    const bits = Math.ceil(Math.log2(1.5 * capacity + 2));
+    this.#slots = new Int32Array(2 << bits).fill(NO_NODE);
+    this.#shift = 32 - bits;
+  }
+
+  child(parent: number, unit: number): number {
+    const slot = this.#slotFor(parent, unit);
+    return this.#slots[slot] === NO_NODE ? NO_NODE : slot;
+  }
+
+  /** Returns the child, which is made if it is missing. */
+  grow(parent: number, unit: number): number {
+    const slot = this.#slotFor(parent, unit);
+    if (this.#slots[slot] === NO_NODE) {
+      this.#slots[slot] = parent;
+      this.#slots[slot + 1] = unit;
+    }
+    return slot;
+  }
+
+  marks(node: number): number {
+    return this.#slots[node + 1]! >> 16;
+  }
+
+  mark(node: number, marks: number): void {
+    this.#slots[node + 1]! |= marks << 16;
+  }
+
+  #slotFor(parent: number, unit: number): number {
+    const slots = this.#slots;
+    let slot = (Math.imul(parent ^ Math.imul(unit, 0x85ebca6b), 0x9e3779b1) >>> this.#shift) << 1;
+    while (slots[slot] !== NO_NODE && (slots[slot] !== parent || (slots[slot + 1]! & 0xffff) !== unit)) {
+      slot = (slot + 2) & (slots.length - 1);
+    }
+    return slot;
+  }
+}
