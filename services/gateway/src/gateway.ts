@@ -18,6 +18,7 @@ import { Lease } from './lease.ts';
 import { LocalChat } from './local-chat.ts';
 import { Memberships } from './memberships.ts';
 import { Meters } from './meters.ts';
+import { startModeration } from './moderation/index.ts';
 import { Notifier } from './notifier.ts';
 import { Overheard } from './overheard.ts';
 import { Policy } from './policy.ts';
@@ -76,6 +77,9 @@ export async function startGateway({ settings, store, logger, metrics, routes }:
   const localChat = new LocalChat({ store, policy, meters, said });
   listeners.push(scenes, notifier);
 
+  const { players } = sessions;
+  const moderation = await startModeration({ store, logger, meters, policy, memberships, overheard, players });
+
   const dispatcher = new Dispatcher({
     hello: (connection, op) => sessions.hello(connection, op),
     handlers: {
@@ -86,6 +90,7 @@ export async function startGateway({ settings, store, logger, metrics, routes }:
       ...new Teams(store, memberships, settings.playerTeams).handlers,
       ...historyHandlers(store, memberships),
       ...blockHandlers(store, limits.blocks),
+      ...moderation.handlers,
     },
     rate: limits.ops,
     meters,
@@ -117,6 +122,7 @@ export async function startGateway({ settings, store, logger, metrics, routes }:
     await connections.drain();
     await app.close();
     clearInterval(tidying);
+    moderation.close();
     feeds.close();
     await scenes.close();
     await sessions.releaseDeparted();

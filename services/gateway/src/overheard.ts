@@ -61,6 +61,16 @@ export class Overheard {
     return undefined;
   }
 
+  /** The marks of those who heard a message here. */
+  hearers(id: string): Int32Array | undefined {
+    const wanted = Buffer.from(`${id}"`);
+    for (const chunk of this.#chunks.toReversed()) {
+      const at = recordsOf(chunk).find((record) => hasId(chunk, record, wanted));
+      if (at !== undefined) return hearersOf(chunk, at);
+    }
+    return undefined;
+  }
+
   forgetOld(now: number): void {
     while (this.#chunks.length > 0 && now - this.#chunks[0]!.openedAt > 2 * KEEP_MS) this.#chunks.shift();
     if (this.#chunk && now - this.#chunk.openedAt > KEEP_MS) this.#chunk = undefined;
