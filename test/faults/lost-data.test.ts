@@ -134,6 +134,16 @@ describe.each([
   });
 });
 
+test('a player whose leaving Redis lost is offline again', async () => {
+  const { world } = await startRig();
+  const ghost = await world.connect(1);
+  await world.redis.call('save');
+  await ghost.leave();
+  await until(async () => !(await isOnline(world, ghost.id)));
+  await restart(world);
+  await expect.poll(() => isOnline(world, ghost.id)).toBe(false);
+});
+
 test('a player whose sign-in Redis lost is online again', async () => {
   const { world } = await startRig();
   const first = await world.connect(1);

@@ -135,7 +135,9 @@ for at = 5, #ARGV, 4 do
   result = result or verdict(ARGV[at + 2], author)
   if not result then
     result = add(ARGV[at], author)
-    if receipt then redis.call('SET', receipt, '=' .. result .. ' ' .. note, 'PX', 300000) end
+    -- The system's receipts last a week, since a job that announces may be run again much later.
+    local life = author == '' and 7 * 86400000 or 300000
+    if receipt then redis.call('SET', receipt, '=' .. result .. ' ' .. note, 'PX', life) end
   end
   results[#results + 1] = result
 end

@@ -18,7 +18,7 @@ export interface Entry {
   /** `member`: the author must be one. `mailbox`: the log's player must have room, and not block the author. */
   check?: 'member' | 'mailbox' | undefined;
   authorOnly?: boolean;
-  /** With a key, a repeat within five minutes appends nothing and gets the first entry's receipt. */
+  /** With a key, a repeat within five minutes (a week, for the system) appends nothing and gets the first entry's receipt. */
   key?: string | undefined;
   note: ReceiptNote;
 }
