@@ -1,7 +1,8 @@
 import { setTimeout as sleep } from 'node:timers/promises';
+import type { WebhookEventType } from '@earshot/protocol';
 import type { PlayerRecord, Store } from '@earshot/store';
 import { Backlogs, type Delivery } from '@earshot/store/jobs/backlogs';
-import { deliveryOf, type WebhookEventType, type WebhookRow, webhookTable } from '@earshot/store/jobs/webhook-events';
+import { deliveryOf, type WebhookRow, webhookTable } from '@earshot/store/jobs/webhook-events';
 import type { Logger } from 'pino';
 import { unexpected } from './faults.ts';
 import type { Player } from './player.ts';

@@ -3,7 +3,6 @@ import type { Store } from '../store.ts';
 /** The most that waits in Redis for one webhook. Past it, the oldest events are dropped and counted. */
 export const BACKLOG_BYTES: number = 32 * 2 ** 20;
 const TURN_MS = 5000;
-const PAGE = 250;
 
 /** An event on its way to one webhook. */
 export interface Delivery {
@@ -93,14 +92,13 @@ export class Backlogs {
   }
 
   /**
-   * Offers the oldest events to `take`, which returns how many of them it has put somewhere safe. Only then are they
-   * removed. One process has a turn at a time. Returns how many were taken.
+   * If events wait, calls `take`, which returns those that it has put somewhere safe. Only then are they removed. One
+   * process has a turn at a time. Returns how many were taken.
    */
-  async handOver(webhook: string, take: (oldest: Delivery[]) => Promise<number>): Promise<number> {
+  async handOver(webhook: string, take: () => Promise<Waiting[]>): Promise<number> {
     const turn = this.#store.ids.next();
     if (!(await this.#beginTurn(this.#keys(webhook), [turn, TURN_MS]))) return 0;
-    const oldest = await this.page(webhook);
-    const taken = oldest.slice(0, await take(oldest));
+    const taken = await take();
     await this.remove(webhook, taken, turn);
     return taken.length;
   }
@@ -111,9 +109,9 @@ export class Backlogs {
   }
 
   /** Oldest first. */
-  async page(webhook: string, after?: Waiting): Promise<Waiting[]> {
+  async page(webhook: string, count: number, after?: Waiting): Promise<Waiting[]> {
     const entries = await this.#store.link.send((redis) =>
-      redis.xrange(this.#keys(webhook)[0], after ? `(${after.entry}` : '-', '+', 'COUNT', PAGE),
+      redis.xrange(this.#keys(webhook)[0], after ? `(${after.entry}` : '-', '+', 'COUNT', count),
     );
     return entries.map(([entry, fields]) => ({ entry, id: fields[1]!, body: fields[3]! }));
   }

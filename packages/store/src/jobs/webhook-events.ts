@@ -1,8 +1,9 @@
+import type { WebhookEventType } from '@earshot/protocol';
 import type { Store } from '../store.ts';
 import type { Table } from '../table.ts';
 import { Backlogs, type Delivery } from './backlogs.ts';
 
-export type WebhookEventType = `${string}.${string}`;
+export type { WebhookEventType };
 
 export interface WebhookRow {
   url: string;

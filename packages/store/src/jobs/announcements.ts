@@ -1,0 +1,90 @@
+import { type Announcement, quote, Refusal } from '@earshot/protocol';
+import type { Store } from '../store.ts';
+import type { Table } from '../table.ts';
+import { type Consumer, type Queues, RETRYING } from './queues.ts';
+
+const QUEUE = 'announcements';
+const MOST = 1000;
+const CONCURRENCY = 8;
+const JOB = { ...RETRYING, attempts: 300, removeOnComplete: true, removeOnFail: true };
+
+export type AnnouncementRow = Omit<Announcement, 'id' | 'nextAt'>;
+
+/** The table is the record. A job only says that a row is due, and is made again from the row if it is missing. */
+export class Announcements {
+  readonly #queues: Queues;
+  readonly #table: Table<AnnouncementRow>;
+
+  constructor(store: Store, queues: Queues) {
+    this.#queues = queues;
+    this.#table = store.table('announcements');
+  }
+
+  async add(id: string, row: AnnouncementRow): Promise<Announcement> {
+    const announcement = await describe(id, row);
+    if ((await this.#table.all()).size >= MOST) throw new Refusal('full', `there are already ${MOST} announcements`);
+    await this.#table.set(id, row);
+    try {
+      await this.#schedule(id, row);
+    } catch (error) {
+      await this.#table.delete(id);
+      throw error;
+    }
+    return announcement;
+  }
+
+  /** In order of id. */
+  async page(after: string | undefined, limit: number): Promise<Announcement[]> {
+    const rows = await this.#table.all();
+    const ids = [...rows.keys()].filter((id) => id > (after ?? '')).sort();
+    return Promise.all(ids.slice(0, limit).map((id) => describe(id, rows.get(id)!)));
+  }
+
+  /** Returns whether there was one. */
+  async delete(id: string): Promise<boolean> {
+    if (!(await this.#table.delete(id))) return false;
+    await this.#queues.use(QUEUE, (queue) => Promise.all([queue.removeJobScheduler(id), queue.remove(id)]));
+    return true;
+  }
+
+  /** Schedules the rows that have no job, as when an admin died between the two writes. */
+  async mend(): Promise<void> {
+    for (const [id, row] of await this.#table.all()) {
+      const scheduled = row.cron && (await this.#queues.use(QUEUE, (queue) => queue.getJobScheduler(id)));
+      if (!scheduled) await this.#schedule(id, row);
+    }
+  }
+
+  /** `announce` may be called again for one occurrence, and then has the same `key`. */
+  consume(announce: (row: AnnouncementRow, key: string) => Promise<void>): Promise<Consumer> {
+    return this.#queues.consume<string>(QUEUE, CONCURRENCY, async ({ id: occurrence, data: id }) => {
+      const row = await this.#table.get(id);
+      if (!row) return this.#queues.use(QUEUE, (queue) => queue.removeJobScheduler(id));
+      await announce(row, `announcement:${occurrence}`);
+      return row.cron ? undefined : this.#table.delete(id);
+    });
+  }
+
+  async #schedule(id: string, { at, cron, timeZone }: AnnouncementRow): Promise<void> {
+    await this.#queues.use(QUEUE, (queue) =>
+      cron
+        ? queue.upsertJobScheduler(id, { pattern: cron, tz: timeZone! }, { name: 'announce', data: id, opts: JOB })
+        : queue.add('announce', id, { ...JOB, jobId: id, delay: Math.max(0, Date.parse(at!) - Date.now()) }),
+    );
+  }
+}
+
+async function describe(id: string, row: AnnouncementRow): Promise<Announcement> {
+  return { id, ...row, nextAt: row.cron ? await nextOccurrence(row.cron, row.timeZone!) : Date.parse(row.at!) };
+}
+
+async function nextOccurrence(pattern: string, tz: string): Promise<number> {
+  const { defaultRepeatStrategy } = await import('bullmq');
+  try {
+    const next = defaultRepeatStrategy(Date.now(), { pattern, tz });
+    if (next === undefined) throw new Error('no date fits it');
+    return next;
+  } catch (error) {
+    throw new Refusal('bad_request', `cron ${quote(pattern)} cannot be used: ${(error as Error).message}`);
+  }
+}

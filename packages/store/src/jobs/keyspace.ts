@@ -1,0 +1,95 @@
+import { Refusal } from '@earshot/protocol';
+import { Cluster, type Redis } from 'ioredis';
+import type { Log } from '../keys.ts';
+import type { Store } from '../store.ts';
+
+const SCAN_COUNT = 500;
+/** Few enough that the visits' commands, run back to back, hold Redis for only milliseconds. */
+const VISITS_AT_ONCE = 16;
+const LOG_KEY = /^([^{]*\{(?:player:[^}]*|channel:([^}]*))\})(.*)$/;
+
+/** A key of a channel or a player. */
+export interface Found {
+  key: string;
+  log: Log;
+  /** What follows the log's own key: '' for its hash, `:log` for its stream. */
+  suffix: string;
+}
+
+/**
+ * Visits every key of every channel and player, some perhaps twice. It goes by Redis's own keys and not by a
+ * directory, so nothing can be left out. A failover or a moving slot could hide keys, so either makes it fail.
+ */
+export async function walkLogKeys(
+  store: Store,
+  visit: (found: Found) => Promise<unknown> | undefined,
+  progress: (share: number) => Promise<void>,
+): Promise<void> {
+  const { link, keys } = store;
+  const [nodes, layout] = await layoutOf(store);
+  const sizes = await link.send(() => Promise.all(nodes.map((node) => node.dbsize())));
+  const total = sizes.reduce((sum, size) => sum + size, 1);
+  let scanned = 0;
+  for (const node of nodes) {
+    let cursor = '0';
+    do {
+      const [next, batch] = await link.send(() =>
+        node.scan(cursor, 'MATCH', `${keys.namespace}:{[cp]*`, 'COUNT', SCAN_COUNT),
+      );
+      let visits: Promise<unknown>[] = [];
+      for (const found of batch.flatMap(parseKey)) {
+        const visiting = visit(found);
+        if (!visiting || visits.push(visiting) < VISITS_AT_ONCE) continue;
+        await Promise.all(visits);
+        visits = [];
+      }
+      await Promise.all(visits);
+      cursor = next;
+      scanned += SCAN_COUNT;
+      await progress(Math.min(1, scanned / total));
+    } while (cursor !== '0');
+  }
+  if ((await layoutOf(store))[1] !== layout) throw new Refusal('unavailable', 'Redis changed its servers meanwhile');
+}
+
+function parseKey(key: string): Found[] {
+  const [, owner, channel, suffix] = LOG_KEY.exec(key) ?? [];
+  if (owner === undefined) return [];
+  const log = { key: owner, channel: channel === undefined ? 'whisper' : decodeURIComponent(channel) };
+  return [{ key, log, suffix: suffix! }];
+}
+
+/** The primaries, and a text that changes if one restarts, is replaced, or gains or loses a slot. */
+function layoutOf({ link }: Store): Promise<[Redis[], string]> {
+  return link.send(async (redis) => {
+    const nodes = redis instanceof Cluster ? redis.nodes('master') : [redis];
+    const runs = await Promise.all(nodes.map(async (node) => /^run_id:\w+/m.exec(await node.info('server'))?.[0]));
+    const slots = redis instanceof Cluster ? await Promise.all(nodes.map(slotsOf)) : [];
+    if (redis instanceof Cluster && countSlots(slots.flat()) !== 16_384) {
+      throw new Refusal('unavailable', 'Redis Cluster is moving its slots');
+    }
+    return [
+      nodes,
+      runs
+        .map((run, i) => `${run} ${slots[i]}`)
+        .sort()
+        .join(),
+    ];
+  });
+}
+
+/** Ranges such as `0-5460` and `7000`; a slot that is on the move is in brackets. */
+async function slotsOf(node: Redis): Promise<string[]> {
+  const lines = String(await node.cluster('NODES')).split('\n');
+  return lines
+    .find((line) => line.includes('myself'))!
+    .trim()
+    .split(' ')
+    .slice(8);
+}
+
+/** NaN if a slot is on the move. */
+function countSlots(ranges: string[]): number {
+  const sizes = ranges.map((range) => range.split('-').map(Number)).map((ends) => ends.at(-1)! - ends[0]! + 1);
+  return sizes.reduce((sum, size) => sum + size, 0);
+}

@@ -1,0 +1,42 @@
+import { keysOf, type Log } from '../keys.ts';
+import type { Store } from '../store.ts';
+
+/**
+ * KEYS: a log's stream. ARGV: where to start, where to stop, the author to look for or '' for any.
+ * Returns the last cursor looked at, or '' at the end; then the cursor and event of each match.
+ */
+const SEARCH = `#!lua flags=no-writes
+local entries = redis.call('XRANGE', KEYS[1], ARGV[1], ARGV[2], 'COUNT', 200)
+local found = {}
+for _, entry in ipairs(entries) do
+  if ARGV[3] == '' or entry[2][6] == ARGV[3] then found[#found + 1] = { entry[1], entry[2][4] } end
+end
+return { #entries == 200 and entries[200][1] or '', found }
+`;
+
+export interface Search {
+  author?: string | undefined;
+  /** In ms since 1970. */
+  since?: number;
+  /** A cursor. */
+  until?: string;
+}
+
+export type Match = [cursor: string, line: string];
+
+export class LogSearch {
+  readonly #search;
+
+  constructor(store: Store) {
+    this.#search = store.link.script<[string, Match[]]>(SEARCH);
+  }
+
+  /** Reads a log from its oldest entry, a page at a time. No page is empty. */
+  async *pages(log: Log, { author = '', since = 0, until = '+' }: Search): AsyncGenerator<Match[]> {
+    for (let start = String(since); start !== '('; ) {
+      const [last, matches] = await this.#search([keysOf(log)[1]], [start, until, author]);
+      if (matches.length > 0) yield matches;
+      start = `(${last}`;
+    }
+  }
+}

@@ -1,0 +1,84 @@
+import { keyPart, keysOf } from '../keys.ts';
+import { inForce, type PlayerRecord, type Sanction } from '../player-record.ts';
+import type { Store } from '../store.ts';
+import { type Found, walkLogKeys } from './keyspace.ts';
+import { LogSearch } from './log-search.ts';
+
+/** KEYS: another player's hash. ARGV: the inviter. An invitation holds the inviter's name. */
+const DROP_INVITATIONS = `#!lua flags=allow-oom
+for _, field in ipairs(redis.call('HKEYS', KEYS[1])) do
+  if string.sub(field, 1, 7) == 'invite:' and cjson.decode(redis.call('HGET', KEYS[1], field)).from == ARGV[1] then
+    redis.call('HDEL', KEYS[1], field)
+  end
+end
+`;
+
+/**
+ * KEYS: those of `keysOf`. ARGV: the generation and rev that the caller read, then the fields and values to keep.
+ * Returns 0, and deletes nothing, if the record has changed since.
+ */
+const DELETE_RECORD = `#!lua flags=allow-oom
+local now = redis.call('HMGET', KEYS[1], 'generation', 'rev')
+if (now[1] or '0') ~= ARGV[1] or (now[2] or '0') ~= ARGV[2] then return 0 end
+redis.call('UNLINK', unpack(KEYS))
+for at = 3, #ARGV, 2 do redis.call('HSET', KEYS[1], ARGV[at], ARGV[at + 1]) end
+return 1
+`;
+
+/** Removes what the logs and records hold of a player. Each step may be done again. */
+export class PlayerEraser {
+  readonly #store: Store;
+  readonly #search: LogSearch;
+  readonly #dropInvitations;
+  readonly #deleteRecord;
+
+  constructor(store: Store) {
+    this.#store = store;
+    this.#search = new LogSearch(store);
+    this.#dropInvitations = store.link.script<null>(DROP_INVITATIONS);
+    this.#deleteRecord = store.link.script<number>(DELETE_RECORD);
+  }
+
+  /** The player's messages, receipts and invitations, wherever they are. Returns how many messages. */
+  async eraseTraces(player: string, progress: (share: number) => Promise<void>): Promise<number> {
+    const { keys, link, logs } = this.#store;
+    const [own, receipts] = [keys.player(player).key, `:receipt:${keyPart(player)}:`];
+    let messages = 0;
+    const eraseMessages = async ({ log }: Found): Promise<void> => {
+      for await (const page of this.#search.pages(log, { author: player })) {
+        const removed = await logs.remove(
+          log,
+          page.map(([cursor]) => cursor),
+        );
+        messages += removed;
+      }
+    };
+    const visit = (found: Found): Promise<unknown> | undefined => {
+      const { key, log, suffix } = found;
+      const ownExtra = log.key === own && !keysOf(log).includes(key);
+      if (ownExtra || suffix.startsWith(receipts)) return link.send((redis) => redis.unlink(key));
+      if (suffix === ':log') return eraseMessages(found);
+      return suffix === '' && log.channel === 'whisper' ? this.#dropInvitations([key], [player]) : undefined;
+    };
+    await walkLogKeys(this.#store, visit, progress);
+    return messages;
+  }
+
+  /** The record, the whispers and the block list. Returns false if `record` is no longer current. */
+  async eraseRecord(player: string, record: PlayerRecord, keepSanctions: boolean): Promise<boolean> {
+    const kept = keepSanctions ? lastingFields(record) : [];
+    const keys = keysOf(this.#store.keys.player(player));
+    if (record.name !== undefined) await this.#store.names.unlist(player, record.name);
+    return Boolean(await this.#deleteRecord(keys, [record.generation, record.rev, ...kept]));
+  }
+}
+
+/** What stops a player from erasing their way out of a sanction. A reason may quote them, so it goes. */
+function lastingFields({ ban, mutes, revokedAt }: PlayerRecord): (string | number)[] {
+  const sanctions: [string, Sanction | undefined][] = [['ban', ban]];
+  for (const [channel, mute] of mutes) sanctions.push([`mute:${channel}`, mute]);
+  const fields = sanctions
+    .filter(([, sanction]) => inForce(sanction, Date.now()))
+    .flatMap(([field, sanction]) => [field, JSON.stringify({ ...sanction, reason: undefined })]);
+  return revokedAt > 0 ? [...fields, 'revokedAt', revokedAt] : fields;
+}

@@ -1,0 +1,115 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import type { Job, JobsOptions, Queue, QueueOptions } from 'bullmq';
+import type { Logger } from 'pino';
+import type { Client } from '../link-clients.ts';
+import type { Store } from '../store.ts';
+
+/** A dead worker's jobs go to another after the lock and at most two checks. */
+const LOCK_MS = 10_000;
+const STALL_CHECK_MS = 2000;
+/** How long a stopping worker lets its jobs run before it interrupts them, and then how long it waits for that. */
+const GRACE_MS = 3000;
+const INTERRUPT_MS = 1000;
+const REST_MS = 1000;
+
+/** Waits 2 s after the first failure and twice as long after each further one, up to 5 minutes. */
+export const RETRYING = { backoff: { type: 'custom' }, stackTraceLimit: 0 } satisfies JobsOptions;
+
+function backoffStrategy(failures: number): number {
+  return Math.round(Math.min(2 ** failures, 300) * (1000 - 200 * Math.random()));
+}
+
+/** A failure that another attempt would not mend. BullMQ knows it by its name. */
+export class FinalFailure extends Error {
+  override readonly name: string = 'UnrecoverableError';
+}
+
+export interface Consumer {
+  close(): Promise<void>;
+}
+
+/** A job may be run again after a crash. `signal` says that the worker is stopping. */
+export type Processor<Data> = (job: Job<Data>, signal: AbortSignal) => Promise<unknown>;
+
+/** One service's access to BullMQ, which is loaded and connected at the first use. Each queue has a slot of its own. */
+export class Queues {
+  readonly #store: Store;
+  readonly #logger: Logger;
+  readonly #queues = new Map<string, Queue>();
+  #client: Client | undefined;
+
+  constructor(store: Store, logger: Logger) {
+    this.#store = store;
+    this.#logger = logger;
+  }
+
+  /** BullMQ waits for as long as Redis is away. This fails as `Link.send` does, though `work` may still run later. */
+  async use<Result>(name: string, work: (queue: Queue) => Promise<Result>): Promise<Result> {
+    const queue = await this.#queue(name);
+    return this.#store.link.send(() => work(queue));
+  }
+
+  async consume<Data>(name: string, concurrency: number, process: Processor<Data>): Promise<Consumer> {
+    const { Worker } = await import('bullmq');
+    const worker = new Worker<Data>('queue', (job, _token, signal) => process(job, signal!), {
+      ...this.#options(name),
+      concurrency,
+      lockDuration: LOCK_MS,
+      lockRenewTime: LOCK_MS / 4,
+      stalledInterval: STALL_CHECK_MS,
+      maxStalledCount: 100,
+      runRetryDelay: REST_MS,
+      settings: { backoffStrategy },
+    });
+    worker.on('error', (error) => this.#note(name, error));
+    return {
+      async close(): Promise<void> {
+        const idle = worker.pause().catch(() => {});
+        await Promise.race([idle, sleep(GRACE_MS, undefined, { ref: false })]);
+        worker.cancelAllJobs('the worker is stopping');
+        await Promise.race([idle, sleep(INTERRUPT_MS, undefined, { ref: false })]);
+        await worker.close(true);
+      },
+    };
+  }
+
+  /** Deletes a queue with all of its jobs. */
+  async destroy(name: string): Promise<void> {
+    await this.use(name, (queue) => queue.obliterate({ force: true, count: 250 }));
+    this.release(name);
+  }
+
+  /** Close the consumers first. */
+  close(): void {
+    for (const name of this.#queues.keys()) this.release(name);
+    this.#client?.disconnect();
+  }
+
+  release(name: string): void {
+    const queue = this.#queues.get(name);
+    this.#queues.delete(name);
+    queue?.close().catch(() => {});
+  }
+
+  async #queue(name: string): Promise<Queue> {
+    const { Queue } = await import('bullmq');
+    if (!this.#queues.has(name)) {
+      // Nothing reads BullMQ's own stream of events.
+      const queue = new Queue('queue', { ...this.#options(name), streams: { events: { maxLen: 10 } } });
+      queue.on('error', (error) => this.#note(name, error));
+      queue.waitUntilReady().catch(() => this.release(name));
+      this.#queues.set(name, queue);
+    }
+    return this.#queues.get(name)!;
+  }
+
+  #options(name: string): Pick<QueueOptions, 'connection' | 'prefix'> {
+    this.#client ??= this.#store.link.connectForJobs();
+    return { connection: this.#client, prefix: this.#store.keys.tagged(`jobs:${name}`) };
+  }
+
+  /** The link reports an absent Redis. The error itself may hold a command, and so a player's text. */
+  #note(queue: string, error: Error): void {
+    this.#logger.debug({ queue, reason: error.message }, 'a job queue met an error');
+  }
+}

@@ -1,0 +1,97 @@
+import { randomBytes } from 'node:crypto';
+import { Refusal, webhookRoutes as routes, WEBHOOK_DEFAULTS, type Webhook } from '@earshot/protocol';
+import { PAGE_SIZE } from '@earshot/protocol/rest';
+import { Deliveries } from '@earshot/store/jobs/deliveries';
+import type { Queues } from '@earshot/store/jobs/queues';
+import { type WebhookRow, webhookTable } from '@earshot/store/jobs/webhook-events';
+import type { AdminParts, Api } from '../api.ts';
+import { makeId, pageById } from './ids.ts';
+
+/** Each takes a connection in every worker, and has its own share of Redis's memory. */
+const MOST_WEBHOOKS = 20;
+
+export function serveWebhooks(api: Api, { store }: AdminParts, queues: Queues): void {
+  const table = webhookTable(store);
+  const deliveries = new Deliveries(store, queues);
+  const existing = async (id: string): Promise<WebhookRow> => {
+    const row = await table.get(id);
+    if (!row) throw new Refusal('not_found', `there is no webhook ${id}`);
+    return row;
+  };
+
+  api.route({
+    ...routes.createWebhook,
+    async handler({ body }) {
+      checkUrl(body.url);
+      if ((await table.all()).size >= MOST_WEBHOOKS)
+        throw new Refusal('full', `there are already ${MOST_WEBHOOKS} webhooks`);
+      const [id, secret] = [makeId('wh'), `whsec_${randomBytes(32).toString('base64')}`];
+      const row = { ...WEBHOOK_DEFAULTS, ...body, secret, createdAt: Date.now() };
+      await table.set(id, row);
+      return { id, ...row };
+    },
+  });
+  api.route({
+    ...routes.listWebhooks,
+    async handler({ query: { after = '', limit = PAGE_SIZE } }) {
+      const rows = await table.all();
+      const ids = [...rows.keys()].filter((id) => id > after).sort();
+      return pageById(
+        ids.map((id) => withoutSecret(id, rows.get(id)!)),
+        limit,
+      );
+    },
+  });
+  api.route({
+    ...routes.getWebhook,
+    handler: async ({ params: { id } }) => ({
+      ...withoutSecret(id, await existing(id)),
+      counts: await deliveries.count(id),
+    }),
+  });
+  api.route({
+    ...routes.updateWebhook,
+    async handler({ params: { id }, body }) {
+      if (body.url !== undefined) checkUrl(body.url);
+      const row = { ...(await existing(id)), ...body };
+      await table.set(id, row);
+      return withoutSecret(id, row);
+    },
+  });
+  api.route({
+    ...routes.deleteWebhook,
+    async handler({ params: { id } }) {
+      // The row goes last, so that no events are left where neither a repeat of this nor an erasure would find them.
+      await existing(id);
+      await deliveries.destroy(id);
+      await table.delete(id);
+    },
+  });
+  api.route({
+    ...routes.listFailedDeliveries,
+    async handler({ params: { id }, query: { after = '0', limit = PAGE_SIZE } }) {
+      await existing(id);
+      const { items, more } = await deliveries.failed(id, Number(after), limit);
+      return { items, next: more ? String(Number(after) + limit) : null };
+    },
+  });
+  api.route({
+    ...routes.replayDeliveries,
+    async handler({ params: { id }, body }) {
+      await existing(id);
+      return { replayed: await deliveries.replay(id, body.delivery) };
+    },
+  });
+}
+
+function withoutSecret(id: string, { secret: _, ...shown }: WebhookRow): Webhook {
+  return { id, ...shown };
+}
+
+function checkUrl(url: string): void {
+  if (!URL.canParse(url)) throw new Refusal('bad_request', 'url must be an http or https URL');
+  const { username, password } = new URL(url);
+  if (username || password) {
+    throw new Refusal('bad_request', 'url may not hold a user name or password; check the signature instead');
+  }
+}

@@ -1,0 +1,82 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import type { ErasureTask } from '@earshot/protocol';
+import type { PlayerRecord } from '@earshot/store';
+import { ExportFiles } from '@earshot/store/jobs/export-files';
+import { PlayerEraser } from '@earshot/store/jobs/player-eraser';
+import { webhookTable } from '@earshot/store/jobs/webhook-events';
+import { eraseFromModeration } from '@earshot/store/moderation/erasure';
+import { Sanctions, sanctionsIn } from '@earshot/store/moderation/sanctions';
+import { between, type Counts, type JobParts, type Progress } from './job.ts';
+
+const OFFLINE_POLL_MS = 50;
+const OFFLINE_POLLS = 300;
+/** Longer than a gateway gathers webhook events before it hands them over. */
+const SETTLE_MS = 250;
+
+/** The record goes last: until then a new attempt can start over, and can tell whether the player came back. */
+export class Eraser {
+  readonly #parts: JobParts;
+  readonly #eraser: PlayerEraser;
+  readonly #files: ExportFiles;
+  readonly #sanctions: Sanctions;
+
+  constructor(parts: JobParts) {
+    this.#parts = parts;
+    this.#eraser = new PlayerEraser(parts.store);
+    this.#files = new ExportFiles(parts.store);
+    this.#sanctions = new Sanctions(parts.store);
+  }
+
+  async run({ player, keepSanctions }: ErasureTask, progress: Progress): Promise<Counts> {
+    const { store, events } = this.#parts;
+    const before = await this.#disconnect(player, progress);
+    const channels = this.#channelsOf(before);
+    for (const channel of channels) await store.rosters.remove(channel, player, 'left');
+    const messages = await this.#eraser.eraseTraces(player, between(progress, 0.05, 0.85));
+    await eraseFromModeration(store, player);
+    if (!keepSanctions) for (const sanction of sanctionsIn(player, before)) await this.#sanctions.lift(sanction);
+    await progress(0.9);
+    const exports = await this.#files.deleteThoseWith(player);
+    const webhookEvents = await this.#purgeWebhooks(player);
+
+    const { record } = await store.players.load(player);
+    const untouched = record.generation === before.generation && this.#channelsOf(record).length === 0;
+    if (!untouched || !(await this.#eraser.eraseRecord(player, record, keepSanctions))) {
+      throw new Error('the player connected or was changed during the erasure; ban them, or revoke their tokens');
+    }
+    await events.raise('player.erased', { player });
+    return { messages, channels: channels.length, exports, webhookEvents };
+  }
+
+  /** Returns the record once no op of the player's can still be running. */
+  async #disconnect(player: string, progress: Progress): Promise<PlayerRecord> {
+    const { players, leases } = this.#parts.store;
+    for (let polls = 0; polls < OFFLINE_POLLS; polls++) {
+      const { record } = await players.load(player);
+      if (record.gateway === undefined || !(await leases.live()).has(record.gateway)) {
+        if (Date.now() - (record.seenAt ?? 0) < SETTLE_MS || polls > 0) await sleep(SETTLE_MS);
+        return record;
+      }
+      if (record.kicked < record.generation) await players.change(player, { kicked: record.generation });
+      await sleep(OFFLINE_POLL_MS);
+      await progress(0);
+    }
+    throw new Error('the player is still connected');
+  }
+
+  #channelsOf({ channels }: PlayerRecord): string[] {
+    const { types } = this.#parts.store.channels;
+    return [...channels.keys()].filter((channel) => Object.hasOwn(types, channel.split(':')[0]!));
+  }
+
+  async #purgeWebhooks(player: string): Promise<number> {
+    const { store, deliveries } = this.#parts;
+    // Quotes inside a text are escaped, so these match fields and never what someone typed.
+    const mentions = ['player', 'from', 'reporter'].map((field) => `"${field}":${JSON.stringify(player)}`);
+    let purged = 0;
+    for (const webhook of (await webhookTable(store).all()).keys()) {
+      purged += await deliveries.purge(webhook, (body) => mentions.some((mention) => body.includes(mention)));
+    }
+    return purged;
+  }
+}

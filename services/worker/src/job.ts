@@ -1,0 +1,23 @@
+import type { Settings } from '@earshot/protocol';
+import type { Store } from '@earshot/store';
+import type { Deliveries } from '@earshot/store/jobs/deliveries';
+import type { WebhookEvents } from '@earshot/store/jobs/webhook-events';
+import type { Logger } from 'pino';
+
+export interface JobParts {
+  settings: Settings;
+  store: Store;
+  logger: Logger;
+  deliveries: Deliveries;
+  events: WebhookEvents;
+}
+
+/** Takes the share that is done, from 0 to 1. Throws once the worker is stopping. */
+export type Progress = (share: number) => Promise<void>;
+
+export type Counts = Record<string, number>;
+
+/** The progress of a step that takes a job from one share to another. */
+export function between(progress: Progress, from: number, to: number): Progress {
+  return (share) => progress(from + share * (to - from));
+}

@@ -1,0 +1,36 @@
+import type { Logger } from 'pino';
+import { Counter, type Registry } from 'prom-client';
+
+const WARN_EVERY_MS = 10_000;
+
+/** Counts each attempt at a job, and logs failures: one of a kind every ten seconds, as a dead endpoint has thousands. */
+export class Outcomes {
+  readonly #logger: Logger;
+  readonly #attempts: Counter<'job' | 'outcome'>;
+  readonly #warnedAt = new Map<string, number>();
+
+  constructor(logger: Logger, metrics: Registry) {
+    this.#logger = logger;
+    this.#attempts = new Counter({
+      name: 'earshot_job_attempts_total',
+      help: 'Attempts at jobs, by kind and outcome',
+      labelNames: ['job', 'outcome'],
+      registers: [metrics],
+    });
+  }
+
+  async watch<Result>(job: string, about: object, attempt: () => Promise<Result>): Promise<Result> {
+    try {
+      const result = await attempt();
+      this.#attempts.inc({ job, outcome: 'done' });
+      return result;
+    } catch (error) {
+      this.#attempts.inc({ job, outcome: 'failed' });
+      if (Date.now() - (this.#warnedAt.get(job) ?? 0) > WARN_EVERY_MS) {
+        this.#warnedAt.set(job, Date.now());
+        this.#logger.warn({ job, ...about, reason: (error as Error).message }, 'an attempt at a job failed');
+      }
+      throw error;
+    }
+  }
+}

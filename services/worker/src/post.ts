@@ -1,0 +1,70 @@
+import { Agent as HttpAgent, type IncomingMessage, request } from 'node:http';
+import { Agent as HttpsAgent } from 'node:https';
+import type { Delivery } from '@earshot/store/jobs/backlogs';
+import { FinalFailure } from '@earshot/store/jobs/queues';
+import type { WebhookRow } from '@earshot/store/jobs/webhook-events';
+import { Webhook } from 'standardwebhooks';
+
+/** These object to the event itself, so retries would only keep others waiting. */
+const FINAL_STATUSES = new Set([400, 413, 422]);
+const REPLY_BYTES = 64 * 1024;
+/** Shorter than the 5 s after which common servers close an idle connection. */
+const IDLE_MS = 4000;
+
+/** Sends signed requests over kept-alive connections. It follows no redirect, and keeps nothing of a reply. */
+export class Poster {
+  readonly #http = new HttpAgent({ keepAlive: true, timeout: IDLE_MS });
+  readonly #https = new HttpsAgent({ keepAlive: true, timeout: IDLE_MS });
+
+  /** Fails unless the status is 2xx, with a message for the list of failed deliveries. */
+  async post(webhook: WebhookRow, delivery: Delivery, signal: AbortSignal): Promise<void> {
+    const status = await this.#statusOf(webhook, delivery, signal);
+    if (status >= 200 && status < 300) return;
+    if (status >= 300 && status < 400) throw new Error(`status ${status}: redirects are not followed`);
+    throw new (FINAL_STATUSES.has(status) ? FinalFailure : Error)(`status ${status}`);
+  }
+
+  close(): void {
+    this.#http.destroy();
+    this.#https.destroy();
+  }
+
+  #statusOf({ url, secret, timeoutMs }: WebhookRow, { id, body }: Delivery, signal: AbortSignal): Promise<number> {
+    const now = new Date();
+    const headers = {
+      'content-type': 'application/json',
+      'user-agent': 'Earshot',
+      'webhook-id': id,
+      'webhook-timestamp': Math.floor(now.getTime() / 1000),
+      'webhook-signature': new Webhook(secret).sign(id, now, body),
+    };
+    const agent = url.startsWith('https:') ? this.#https : this.#http;
+    return new Promise((resolve, reject) => {
+      let status: number | undefined;
+      let reason = 'the connection closed';
+      const sent = request(url, { method: 'POST', headers, agent, signal }, (reply) => {
+        status = reply.statusCode;
+        discard(reply);
+      });
+      const timer = setTimeout(() => sent.destroy(new Error(`no answer within ${timeoutMs} ms`)), timeoutMs);
+      sent.on('error', (error: NodeJS.ErrnoException) => {
+        reason = error.message || String(error.code);
+      });
+      // Not at the status: a reply that never ends must hold its place, or such connections would pile up.
+      sent.on('close', () => {
+        clearTimeout(timer);
+        if (status) resolve(status);
+        else reject(new Error(reason));
+      });
+      sent.end(body);
+    });
+  }
+}
+
+function discard(reply: IncomingMessage): void {
+  let bytes = 0;
+  reply.on('data', (chunk: Buffer) => {
+    bytes += chunk.length;
+    if (bytes > REPLY_BYTES) reply.destroy();
+  });
+}

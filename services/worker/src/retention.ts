@@ -1,0 +1,16 @@
+import { type Found, walkLogKeys } from '@earshot/store/jobs/keyspace';
+import { keptSince, redisTime, trimBefore } from '@earshot/store/jobs/retention';
+import type { Counts, JobParts, Progress } from './job.ts';
+
+/** Removes messages past their channel's `retentionDays`. Readers already pass over them; this frees them. */
+export async function applyRetention({ store }: JobParts, progress: Progress): Promise<Counts> {
+  const now = await redisTime(store);
+  let messages = 0;
+  const trim = async ({ log }: Found): Promise<void> => {
+    const since = await keptSince(store, log, now);
+    const removed = since > 0 ? await trimBefore(store, log, since) : 0;
+    messages += removed;
+  };
+  await walkLogKeys(store, (found) => (found.suffix === ':log' ? trim(found) : undefined), progress);
+  return { messages };
+}

@@ -1,0 +1,44 @@
+import { Refusal } from '@earshot/protocol';
+import { inSlices, type Store } from '@earshot/store';
+import { channelExists, dropStaleNames } from '@earshot/store/jobs/remains';
+import { redisTime } from '@earshot/store/jobs/retention';
+import type { Counts, JobParts, Progress } from './job.ts';
+
+const ABANDONED_MS = 7 * 86_400_000;
+const PAGE = 100;
+
+/** Disbands abandoned teams, and drops directory entries whose channel or player is gone. */
+export async function tidy({ store }: JobParts, progress: Progress): Promise<Counts> {
+  const longAgo = (await redisTime(store)) - ABANDONED_MS;
+  const counts = { teams: 0, channelEntries: 0 };
+  const check = async (channel: string): Promise<void> => {
+    if (!(await channelExists(store, channel))) {
+      await store.channels.unlist(channel);
+      counts.channelEntries++;
+    } else if (channel.startsWith('team:') && (await isAbandoned(store, channel, longAgo))) {
+      await store.rosters.disband(channel).catch(unlessGone);
+      counts.teams++;
+    }
+  };
+  for (let page: string[] | undefined; page?.length !== 0; ) {
+    page = await store.channels.ids('', page?.at(-1), PAGE);
+    await inSlices(page, check);
+    await progress(0);
+  }
+  return { ...counts, nameEntries: await dropStaleNames(store, () => progress(0.5)) };
+}
+
+/** Only a team that players formed has a leader. One that the studio made is the studio's to delete. */
+async function isAbandoned(store: Store, team: string, longAgo: number): Promise<boolean> {
+  const { leader, memberCount } = await store.channels.inspect(team);
+  if (leader === undefined) return false;
+  for (const member of await store.rosters.page(team, undefined, memberCount)) {
+    const { record } = await store.players.load(member);
+    if (record.gateway !== undefined || (record.seenAt ?? 0) > longAgo) return false;
+  }
+  return true;
+}
+
+function unlessGone(error: unknown): void {
+  if (!(error instanceof Refusal && error.code === 'not_found')) throw error;
+}

@@ -1,0 +1,62 @@
+import type { Delivery } from '@earshot/store/jobs/backlogs';
+import type { Consumer } from '@earshot/store/jobs/queues';
+import { type WebhookRow, webhookTable } from '@earshot/store/jobs/webhook-events';
+import type { JobParts } from './job.ts';
+import type { Outcomes } from './outcomes.ts';
+import { Poster } from './post.ts';
+import { repeat } from './repeat.ts';
+
+/** Requests under way from one worker to one webhook. */
+const CONCURRENCY = 16;
+const POLL_MS = 100;
+
+/** Delivers events. Each webhook has its own queue and its own share of requests, so none waits for another. */
+export async function deliverWebhooks(parts: JobParts, outcomes: Outcomes): Promise<Consumer> {
+  const { store, logger, deliveries } = parts;
+  const poster = new Poster();
+  const served = new Map<string, Promise<Consumer>>();
+  const retiring = new Set<Promise<void>>();
+  let rows = new Map<string, WebhookRow>();
+
+  const deliver = async (webhook: string, delivery: Delivery, signal: AbortSignal): Promise<void> => {
+    const row = rows.get(webhook);
+    if (row) await outcomes.watch('webhook', { webhook }, () => poster.post(row, delivery, signal));
+  };
+
+  const serve = async (webhook: string): Promise<Consumer> => {
+    const consumer = await deliveries.consume(webhook, CONCURRENCY, (...job) => deliver(webhook, ...job));
+    const stopAdmitting = repeat(logger, async () => {
+      const row = rows.get(webhook);
+      return row && (await deliveries.admit(webhook, row.attempts)) > 0 ? 0 : POLL_MS;
+    });
+    return { close: async () => void (await Promise.all([stopAdmitting(), consumer.close()])) };
+  };
+
+  const retire = (webhook: string): void => {
+    const retired = served
+      .get(webhook)!
+      .then((consumer) => consumer.close())
+      // Serving a queue makes keys, so what the admin deleted may have come back.
+      .then(() => (rows.has(webhook) ? undefined : deliveries.destroy(webhook)))
+      .catch((error: Error) => logger.warn({ webhook, reason: error.message }, 'could not clear up after a webhook'))
+      .finally(() => retiring.delete(retired));
+    served.delete(webhook);
+    retiring.add(retired);
+  };
+
+  const unwatch = await webhookTable(store).watch((latest) => {
+    rows = latest;
+    for (const webhook of served.keys()) if (rows.get(webhook)?.paused !== false) retire(webhook);
+    for (const [webhook, { paused }] of rows) if (!paused && !served.has(webhook)) served.set(webhook, serve(webhook));
+  });
+  return {
+    async close(): Promise<void> {
+      unwatch();
+      while (served.size + retiring.size > 0) {
+        for (const webhook of served.keys()) retire(webhook);
+        await Promise.all(retiring);
+      }
+      poster.close();
+    },
+  };
+}

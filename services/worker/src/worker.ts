@@ -1,0 +1,84 @@
+import type { Settings, Task } from '@earshot/protocol';
+import type { Store } from '@earshot/store';
+import { Announcements } from '@earshot/store/jobs/announcements';
+import { Chores } from '@earshot/store/jobs/chores';
+import { Deliveries } from '@earshot/store/jobs/deliveries';
+import { ExportFiles } from '@earshot/store/jobs/export-files';
+import { type Consumer, Queues } from '@earshot/store/jobs/queues';
+import { type Running, Tasks } from '@earshot/store/jobs/tasks';
+import { WebhookEvents, webhookTable } from '@earshot/store/jobs/webhook-events';
+import type { Logger } from 'pino';
+import type { Registry } from 'prom-client';
+import { announcer } from './announce.ts';
+import { Eraser } from './erase.ts';
+import { Exporter } from './export.ts';
+import { between, type Counts, type JobParts, type Progress } from './job.ts';
+import { Outcomes } from './outcomes.ts';
+import { repeat } from './repeat.ts';
+import { applyRetention } from './retention.ts';
+import { sweepGateways } from './sweep.ts';
+import { tidy } from './tidy.ts';
+import { deliverWebhooks } from './webhooks.ts';
+
+const OFFER_MS = 5000;
+const HOUR_MS = 3_600_000;
+
+export interface WorkerOptions {
+  settings: Settings;
+  store: Store;
+  logger: Logger;
+  metrics: Registry;
+}
+
+export interface Worker {
+  /** Gives running jobs 3 s to finish, and leaves the rest to other workers. The store stays open. */
+  close(): Promise<void>;
+}
+
+export async function startWorker({ settings, store, logger, metrics }: WorkerOptions): Promise<Worker> {
+  const queues = new Queues(store, logger);
+  const deliveries = new Deliveries(store, queues);
+  const parts: JobParts = { settings, store, logger, deliveries, events: new WebhookEvents(store) };
+  const outcomes = new Outcomes(logger, metrics);
+  const [announcements, tasks, chores] = [new Announcements(store, queues), new Tasks(queues), new Chores(queues)];
+  const [announce, exporter, eraser] = [announcer(parts), new Exporter(parts), new Eraser(parts)];
+
+  const cleanUp = async (progress: Progress): Promise<Counts> => {
+    await Promise.all([tasks.forgetOld(), new ExportFiles(store).forgetExpired()]);
+    for (const webhook of (await webhookTable(store).all()).keys()) await deliveries.forgetOldFailures(webhook);
+    return {
+      ...(await tidy(parts, between(progress, 0, 0.5))),
+      ...(await applyRetention(parts, between(progress, 0.5, 1))),
+    };
+  };
+  const runTask = (task: Task, { id, progress }: Running): Promise<Counts> => {
+    if (task.kind === 'export') return exporter.run(id, task, progress);
+    return task.kind === 'erasure' ? eraser.run(task, progress) : cleanUp(progress);
+  };
+  const routine: Record<string, [everyMs: number, run: (progress: Progress) => Promise<unknown>]> = {
+    sweep: [10_000, (progress) => sweepGateways(parts, progress)],
+    mend: [60_000, () => announcements.mend()],
+    cleanup: [HOUR_MS, cleanUp],
+  };
+
+  // The webhooks come first: they alone can fail to start, and then nothing is left running.
+  const consumers: Consumer[] = [
+    await deliverWebhooks(parts, outcomes),
+    await announcements.consume((row, key) => outcomes.watch('announcement', {}, () => announce(row, key))),
+    await tasks.consume((task, job) => outcomes.watch(task.kind, { id: job.id }, () => runTask(task, job))),
+    await chores.consume((name, signal) =>
+      outcomes.watch(name, {}, () => routine[name]![1](async () => signal.throwIfAborted())),
+    ),
+  ];
+  const stopOffering = repeat(logger, async () => {
+    for (const [name, [everyMs]] of Object.entries(routine)) await chores.offer(name, everyMs);
+    return OFFER_MS;
+  });
+  logger.info('the worker is running');
+  return {
+    async close(): Promise<void> {
+      await Promise.all([stopOffering(), ...consumers.map((consumer) => consumer.close())]);
+      queues.close();
+    },
+  };
+}

@@ -1,0 +1,90 @@
+import { gunzipSync } from 'node:zlib';
+import type { Store } from '@earshot/store';
+import { webhookTable } from '@earshot/store/jobs/webhook-events';
+import { startWorker } from '@earshot/worker';
+import { Cluster } from 'ioredis';
+import { beforeAll, onTestFinished } from 'vitest';
+import type { TestAdmin } from '../support/admin.ts';
+import { type Json, until, type World } from '../support/world.ts';
+import { type Answer, Endpoint } from './endpoint.ts';
+
+export function useWorkers(world: World, count = 1) {
+  beforeAll(async () => {
+    for (let i = 0; i < count; i++) await world.addService(startWorker);
+  });
+}
+
+/** A worker that stops with the test. */
+export async function addWorker(world: World) {
+  const worker = await world.addService(startWorker);
+  onTestFinished(() => worker.close());
+  return worker;
+}
+
+/** A webhook of which every gateway knows, with its receiver. Both end with the test. */
+export async function addWebhook(world: World, admin: TestAdmin, fields: object, answer?: Answer) {
+  const endpoint = await new Endpoint(answer).start();
+  const webhook = await admin.ok('POST', '/v1/webhooks', { url: endpoint.url, ...fields });
+  const path = `/v1/webhooks/${webhook.id}`;
+  onTestFinished(async () => {
+    await admin.ask('DELETE', path);
+    endpoint.close();
+  });
+  await gatewaysUpToDate(world);
+  const counts = async () => (await admin.ok('GET', path)).counts;
+  const counted = (wanted: Record<string, number>) =>
+    until(async () => {
+      const found = await counts();
+      return Object.entries(wanted).every(([name, count]) => found[name] === count);
+    });
+  return { id: webhook.id as string, secret: webhook.secret as string, endpoint, path, counts, counted };
+}
+
+/** A call travels behind the notice of a change, and a read behind the reload that the notice began. */
+export async function gatewaysUpToDate(world: World) {
+  for (const { store } of world.gateways) {
+    await world.store.calls.ask(store.ids.boot, 'nothing').catch(() => {});
+    await webhookTable(store).all();
+  }
+}
+
+/** Starts a job and returns it once it has ended. */
+export async function runJob(admin: TestAdmin, path: string, body?: object) {
+  return ended(admin, (await admin.ok('POST', path, body)).id);
+}
+
+export function ended(admin: TestAdmin, id: string, timeout?: number): Promise<Json> {
+  return until(async () => {
+    const job = await admin.ok('GET', `/v1/jobs/${id}`);
+    return job.finishedAt && job;
+  }, timeout);
+}
+
+/** The keys in whose name or content `text` stands, whatever their type, and compressed or not. */
+export async function keysHolding(store: Store, text: string): Promise<string[]> {
+  const reads: Record<string, (string | number)[]> = {
+    string: ['get'],
+    hash: ['hgetall'],
+    set: ['smembers'],
+    list: ['lrange', 0, -1],
+    zset: ['zrange', 0, -1],
+    stream: ['xrange', '-', '+'],
+  };
+  const holding: string[] = [];
+  for (const node of await store.link.send(async (redis) =>
+    redis instanceof Cluster ? redis.nodes('master') : [redis],
+  )) {
+    for (const key of await node.keys('*')) {
+      const [command, ...args] = reads[await node.type(key)] ?? ['get'];
+      const parts = partsOf(await node.callBuffer(String(command), key, ...args));
+      if (key.includes(text) || parts.some((part) => part.includes(text))) holding.push(key);
+    }
+  }
+  return holding.sort();
+}
+
+function partsOf(reply: unknown): (Buffer | string)[] {
+  if (Buffer.isBuffer(reply)) return [reply[0] === 0x1f && reply[1] === 0x8b ? gunzipSync(reply) : reply];
+  if (typeof reply !== 'object' || reply === null) return [String(reply)];
+  return (Array.isArray(reply) ? reply : Object.entries(reply)).flatMap(partsOf);
+}
