@@ -1,10 +1,8 @@
 // Builds dist/. `--no-types` leaves the declarations as they are, which is quicker.
 // It prints nothing on stdout, which `npm pack --json` needs, and it replaces files without emptying dist/ first,
 // so a running `earshot dev` keeps working.
-import { existsSync } from 'node:fs';
 import { readdir, rm } from 'node:fs/promises';
 import { join } from 'node:path';
-import { pathToFileURL } from 'node:url';
 import { parseArgs } from 'node:util';
 import { type BuildOptions, build } from 'esbuild';
 import manifest from '../package.json' with { type: 'json' };
@@ -14,9 +12,9 @@ import { buildDeclarations } from './declarations.ts';
 const BUNDLED = ['typebox', '@fastify/type-provider-typebox'];
 const dependencies = Object.keys(manifest.dependencies);
 
-async function bundle(outdir: string, entries: Record<string, string>, options: BuildOptions): Promise<void> {
+async function bundle(outdir: string, entryPoints: Record<string, string>, options: BuildOptions): Promise<void> {
   const { metafile } = await build({
-    entryPoints: Object.fromEntries(Object.entries(entries).filter(([, source]) => existsSync(source))),
+    entryPoints,
     outdir,
     bundle: true,
     format: 'esm',
@@ -25,7 +23,7 @@ async function bundle(outdir: string, entries: Record<string, string>, options: 
     ...options,
     metafile: true,
   });
-  for (const name of existsSync(outdir) ? await readdir(outdir) : []) {
+  for (const name of await readdir(outdir)) {
     if (!(`${outdir}/${name}` in metafile.outputs)) await rm(join(outdir, name), { force: true });
   }
 }
@@ -52,6 +50,6 @@ await Promise.all([
   ),
   // One file with no imports, so that a page can load it without a bundler.
   bundle('dist/browser', { client: 'packages/client/src/index.ts' }, { platform: 'browser' }),
-  existsSync('packages/web/build.ts') && import(pathToFileURL('packages/web/build.ts').href),
+  import('../packages/web/build.ts'),
   !values['no-types'] && buildDeclarations('dist/types'),
 ]);
