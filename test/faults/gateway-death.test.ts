@@ -6,9 +6,9 @@ import { Fleet } from './fleet.ts';
 
 const ROOM = 'room:x';
 
-async function setUp(config: object = {}) {
+async function setUp() {
   const redis = await startRedis();
-  const fleet = await Fleet.create({ redis: { url: redis.url }, ...config });
+  const fleet = await Fleet.create({ redis: { url: redis.url }, channels: { room: { presence: true } } });
   onTestFinished(() => fleet.stop().finally(() => redis.stop()));
   const [doomed, survivor] = await fleet.addGateways(2);
   const member = async (id: string, ...urls: string[]) => {
