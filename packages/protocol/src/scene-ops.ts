@@ -79,6 +79,8 @@ export interface SceneResults {
   enter: Place;
   move: Place;
   lines: { lines: { line: number; players: number }[]; capacity: number };
+  /** The ids that were passed over, if there were any. */
+  moves: { unknown?: string[] };
   query: { ids: string[] };
   sets: { watching: string[]; watchers: string[] };
   speak: { id: string };

@@ -38,6 +38,32 @@ export const SceneSettings = section({
     default: 'grid',
     description: 'How views are computed.',
   }),
+  tickRate: Type.Number({ minimum: 1, maximum: 60, default: 10, description: 'View updates a second.' }),
+  farDistance: length('Beyond this distance, an entity’s moves are sent less often; 0 treats all alike.', 0),
+  farEvery: Type.Integer({
+    minimum: 1,
+    maximum: 100,
+    default: 4,
+    description: 'Moves beyond `farDistance` are sent once in this many ticks.',
+  }),
+  stateBytes: Type.Integer({
+    minimum: 0,
+    maximum: 4096,
+    default: 1024,
+    description: 'Bytes of JSON in an entity’s `state`, and in the `data` of an `emit`.',
+  }),
+  emitRate: Type.Number({
+    minimum: 0.01,
+    default: 10,
+    description: 'A player’s `state` and `emit` ops a second, with bursts of twice as many.',
+  }),
+  speedLimit: length('The most ground that a player may cover in a second by their own moves; 0 is no limit.', 0),
+  graceSeconds: Type.Number({
+    minimum: 0,
+    maximum: 3600,
+    default: 15,
+    description: 'How long a game server’s entities and placements outlive its connection.',
+  }),
   lineCapacity: Type.Integer({
     minimum: 0,
     default: 0,

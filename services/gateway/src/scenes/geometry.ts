@@ -1,8 +1,11 @@
 import { cellOf, cellsPerArea } from '@earshot/aoi';
-import { type Pos, quote, Refusal, reachOf, type SceneSettings } from '@earshot/protocol';
+import { COORDINATE_LIMIT, type Pos, quote, Refusal, reachOf, type SceneSettings } from '@earshot/protocol';
+import type { Profile } from './views/entity.ts';
 
 /** Areas are followed this much further out than anything carries, so that a walker finds them ready. */
 const LOOK_AHEAD = 1.25;
+/** An entity's view may reach across this many view areas, which bounds how many it follows. */
+const LONGEST_SIGHT_IN_AREAS = 4;
 
 /** x and y are the ground and z is up, whichever axis the game calls up. */
 export interface Point {
@@ -19,9 +22,12 @@ export interface Range {
 /** What a scene's settings mean for positions. Every gateway derives the same cells and areas from them. */
 export class Geometry {
   readonly settings: SceneSettings;
+  /** The largest view radius that a game server may give. */
+  readonly longestView: number;
   readonly #ranges = new Map<string, Range>();
   readonly #cellsPerArea: number;
   readonly #cellsAround: number;
+  readonly #viewAreaSide: number;
 
   constructor(settings: SceneSettings) {
     this.settings = settings;
@@ -32,6 +38,11 @@ export class Geometry {
     const reach = reachOf(settings);
     this.#cellsPerArea = cellsPerArea(settings.cellSize, reach);
     this.#cellsAround = Math.ceil((reach * LOOK_AHEAD) / settings.cellSize);
+    const { cellSize, strategy, view, viewMargin } = settings;
+    const sight = strategy === 'nine-cell' ? 2 * cellSize : view * (1 + viewMargin);
+    this.#viewAreaSide = cellSize * cellsPerArea(cellSize, sight);
+    const longest = Math.floor((LONGEST_SIGHT_IN_AREAS * this.#viewAreaSide) / (1 + viewMargin));
+    this.longestView = strategy === 'everyone' || strategy === 'nine-cell' ? COORDINATE_LIMIT : longest;
   }
 
   range(name: string): Range {
@@ -67,5 +78,20 @@ export class Geometry {
 
   lastArea(cell: number): number {
     return this.area(cell + this.#cellsAround);
+  }
+
+  viewOf({ view, server }: Profile): number {
+    return Math.min(view ?? (server === undefined ? this.settings.view : 0), this.longestView);
+  }
+
+  /** How far around a watcher this gateway needs copies of other gateways' entities. */
+  sightReach(profile: Profile): number {
+    const { strategy, cellSize, viewMargin } = this.settings;
+    return LOOK_AHEAD * (strategy === 'nine-cell' ? 2 * cellSize : this.viewOf(profile) * (1 + viewMargin));
+  }
+
+  /** Views have areas of their own, so that a long shout does not widen them. Under `everyone` there is just one. */
+  viewArea(coordinate: number): number {
+    return this.settings.strategy === 'everyone' ? 0 : Math.floor(coordinate / this.#viewAreaSide);
   }
 }

@@ -5,21 +5,30 @@ import type { Overheard } from '../overheard.ts';
 import type { Player } from '../player.ts';
 import type { Area, Areas } from './areas.ts';
 import type { Geometry, Point } from './geometry.ts';
+import { Puppets } from './servers/puppets.ts';
 import type { Spot } from './spot.ts';
+import { Entity, type Profile, type Traits } from './views/entity.ts';
+import { Stage, type StageParts } from './views/stage.ts';
+import { Viewer } from './views/viewer.ts';
 
-export interface LineParts {
+export interface LineParts extends StageParts {
   areas: Areas;
   overheard: Overheard;
   meters: Meters;
 }
 
-/** This gateway's players in one line of one scene, and the delivery of local speech to them. */
+/** What this gateway has in one line of one scene, and the delivery of local speech to its players there. */
 export class Line {
   readonly scene: string;
   readonly number: number;
-  readonly geometry: Geometry;
+  geometry: Geometry;
+  /** Only in a scene with views. */
+  stage: Stage | undefined;
+  /** Work under way that keeps the line open although it may be empty. */
+  pins = 0;
   readonly #parts: LineParts;
-  readonly #index: CellIndex;
+  #index: CellIndex;
+  #puppets: Puppets | undefined;
   /** By handle. */
   readonly #players: (Player | undefined)[] = [];
   readonly #freeHandles: number[] = [];
@@ -30,8 +39,20 @@ export class Line {
     this.geometry = geometry;
     this.#parts = parts;
     this.#index = new CellIndex(geometry.settings.cellSize);
+    this.stage = geometry.settings.view > 0 ? new Stage(scene, number, geometry, parts) : undefined;
   }
 
+  /** Game servers' entities. */
+  get puppets(): Puppets {
+    this.#puppets ??= new Puppets(this);
+    return this.#puppets;
+  }
+
+  get isIdle(): boolean {
+    return this.size === 0 && this.pins === 0 && !this.#puppets?.size;
+  }
+
+  /** How many players. */
   get size(): number {
     return this.#players.length - this.#freeHandles.length;
   }
@@ -40,13 +61,37 @@ export class Line {
     return this.#players.filter((player) => player !== undefined);
   }
 
-  add(player: Player, { x, y, z }: Point): Spot {
+  add(player: Player, { x, y, z }: Point, traits: Traits | undefined): Spot {
     const handle = this.#freeHandles.pop() ?? this.#players.length;
     const [cx, cy] = [this.geometry.cell(x), this.geometry.cell(y)];
     const areas = holdAreas(this.#parts.areas, this, cx, cy);
     this.#players[handle] = player;
     this.#index.insert(handle, x, y, z);
-    return { line: this, handle, x, y, z, cx, cy, areas, home: this.#homeAmong(areas, cx, cy) };
+    const home = this.#homeAmong(areas, cx, cy);
+    const spot: Spot = {
+      line: this,
+      handle,
+      x,
+      y,
+      z,
+      cx,
+      cy,
+      areas,
+      home,
+      traits,
+      body: undefined,
+      charge: undefined,
+      restedAt: 0,
+    };
+    this.#embody(player, spot);
+    return spot;
+  }
+
+  /** Also for a player whose name has changed. */
+  dress(player: Player, traits: Traits | undefined): void {
+    const spot = player.spot!;
+    spot.traits = traits;
+    if (spot.body) this.stage!.describe(spot.body, profileOf(player, traits));
   }
 
   move(spot: Spot, { x, y, z }: Point): void {
@@ -55,6 +100,7 @@ export class Line {
     spot.x = x;
     spot.y = y;
     spot.z = z;
+    if (spot.body) this.stage!.move(spot.body, spot);
     const cx = geometry.cell(x);
     const cy = geometry.cell(y);
     if (cx === spot.cx && cy === spot.cy) return;
@@ -74,11 +120,50 @@ export class Line {
     spot.home = this.#homeAmong(spot.areas, cx, cy);
   }
 
-  remove({ handle, areas }: Spot): void {
+  remove({ handle, areas, body }: Spot): void {
+    if (body) this.stage!.remove(body);
     this.#index.remove(handle);
     this.#players[handle] = undefined;
     this.#freeHandles.push(handle);
     for (const area of areas) this.#parts.areas.release(area);
+  }
+
+  /** Takes on new settings with everyone inside. Positions stay as the game gave them. */
+  reshape(geometry: Geometry): void {
+    const old = this.geometry;
+    this.geometry = geometry;
+    this.#index = new CellIndex(geometry.settings.cellSize);
+    if (geometry.settings.view === 0) {
+      this.stage?.close();
+      this.stage = undefined;
+    } else if (this.stage) this.stage.reshape(geometry);
+    else this.stage = new Stage(this.scene, this.number, geometry, this.#parts);
+    for (const player of this.players()) {
+      const spot = player.spot!;
+      const { x, y, z } = geometry.point(old.pos(spot));
+      this.#index.insert(spot.handle, x, y, z);
+      if (!this.stage) spot.body = undefined;
+      spot.cx = Number.NaN;
+      this.move(spot, { x, y, z });
+      if (!spot.body) this.#embody(player, spot);
+    }
+    this.#puppets?.reshape(old);
+  }
+
+  /** The ids of the players and of game servers' entities that a search of an index finds. */
+  find(search: (index: CellIndex) => number, kinds: string[] | undefined): string[] {
+    const count = (kinds?.includes('player') ?? true) ? search(this.#index) : 0;
+    const players = Array.from(this.#index.found.subarray(0, count), (handle) => this.#players[handle]!.id);
+    return players.concat(this.#puppets?.find(search, kinds) ?? []);
+  }
+
+  /** Speech from something that holds no areas of its own. */
+  speakAt({ x, y, z }: Point, range: string, event: string, author: string): void {
+    const { scene, number: line, geometry } = this;
+    const { areas } = this.#parts;
+    const home = areas.hold({ scene, line, ax: geometry.area(geometry.cell(x)), ay: geometry.area(geometry.cell(y)) });
+    this.speak({ x, y, z, home }, range, event, author);
+    areas.release(home);
   }
 
   /** Delivers to this gateway's listeners at once, and publishes once for all the others. */
@@ -93,6 +178,13 @@ export class Line {
     const count = sound.radius === WHOLE_CELL ? this.#inCell(sound.x, sound.y) : this.#within(sound);
     if (count > 0) this.#deliver(count, event, undefined);
   };
+
+  #embody(player: Player, spot: Spot): void {
+    if (!this.stage) return;
+    spot.body = new Entity(profileOf(player, spot.traits), spot);
+    this.stage.add(spot.body);
+    this.stage.watch(spot.body, new Viewer(player.outbox));
+  }
 
   #within({ x, y, z, radius, height }: Sound): number {
     return this.geometry.settings.shape === 'sphere'
@@ -134,6 +226,10 @@ export class Line {
     const [ax, ay] = [this.geometry.area(cx), this.geometry.area(cy)];
     return areas.find((area) => area.ax === ax && area.ay === ay)!;
   }
+}
+
+function profileOf({ id, name, generation = 0 }: Player, traits: Traits | undefined): Profile {
+  return { ...traits, id, kind: 'player', name: traits?.name ?? name, generation };
 }
 
 /** Holds every area from which something could be heard in a cell, or a short walk from it. */

@@ -1,7 +1,10 @@
-import { cellChannel, grantsScene, type Place, quote, Refusal, type Settings, sceneName } from '@earshot/protocol';
-import { readSpeech, type Store } from '@earshot/store';
+import { grantsScene, type SceneSettings, type Settings } from '@earshot/protocol';
+import { type PlayerRecord, readSpeech, type Store } from '@earshot/store';
+import { Polls } from '@earshot/store/scenes/polls';
+import { ViewBatches } from '@earshot/store/scenes/view-batches';
 import type { Logger } from 'pino';
-import type { Handlers, OpOf } from '../dispatch.ts';
+import type { Handlers } from '../dispatch.ts';
+import { unexpected } from '../faults.ts';
 import type { Flusher } from '../flusher.ts';
 import type { Lease } from '../lease.ts';
 import type { Meters } from '../meters.ts';
@@ -10,9 +13,15 @@ import type { Player } from '../player.ts';
 import type { Policy } from '../policy.ts';
 import type { PlayerListener } from '../sessions.ts';
 import { Areas } from './areas.ts';
-import { Geometry, type Point } from './geometry.ts';
-import { holdAreas, Line } from './line.ts';
-import { type Spot, spotOf } from './spot.ts';
+import { Lines } from './lines.ts';
+import { PlayerOps } from './player-ops.ts';
+import { Seating } from './seating.ts';
+import { Charges } from './servers/charges.ts';
+import { GameServers } from './servers/game-servers.ts';
+import { Lookups } from './servers/lookups.ts';
+import { ServerOps } from './servers/server-ops.ts';
+import { Rounds } from './views/rounds.ts';
+import type { Announcement } from './views/sharing.ts';
 
 export interface SceneParts {
   settings: Settings;
@@ -26,93 +35,99 @@ export interface SceneParts {
   players: ReadonlyMap<string, Player>;
 }
 
-/** Who stands where. A line exists on this gateway only while one of its players is in it. */
+/** Who and what stands where: wires together local speech, views, lines and game servers. */
 export class Scenes implements PlayerListener {
+  readonly handlers: Handlers;
   readonly #parts: SceneParts;
+  readonly #polls: Polls;
+  readonly #batches: ViewBatches;
   readonly #areas: Areas;
-  readonly #geometries = new Map<string, Geometry>();
-  readonly #lines = new Map<string, Line>();
+  readonly #lines: Lines;
+  readonly #seating: Seating;
+  readonly #charges: Charges;
+  readonly #servers: GameServers;
+  #stopWatching: (() => void) | undefined;
 
   constructor(parts: SceneParts) {
-    const { store, flusher, settings } = parts;
-    this.#parts = parts;
-    this.#areas = new Areas(store, flusher, (area, payload) => {
-      const line = this.#lines.get(lineKey(area.scene, area.line));
+    const { store, flusher, logger } = parts;
+    const failed = unexpected(logger, 'work on a scene failed');
+    const polls = new Polls(store, failed);
+    const batches = new ViewBatches(store);
+    const areas = new Areas(store, flusher, (area, payload) => {
+      const line = lines.get(area.scene, area.line);
       if (line) readSpeech(payload, store.ids.boot, line.hear);
     });
-    for (const [name, scene] of Object.entries(settings.scenes)) this.#geometries.set(name, new Geometry(scene));
+    const viewMeters = { viewMoves: 0 };
+    const lines: Lines = new Lines({ ...parts, areas, polls, batches, viewMeters, rounds: new Rounds(flusher) });
+    const shared = { ...parts, areas, polls, lines, failed };
+    const lookups = new Lookups(shared);
+    this.#parts = parts;
+    this.#polls = polls;
+    this.#batches = batches;
+    this.#areas = areas;
+    this.#lines = lines;
+    this.#seating = new Seating(shared);
+    this.#charges = new Charges(shared);
+    this.#servers = new GameServers({ ...shared, charges: this.#charges });
+    polls.serve('announce', (announcement: Announcement, from) =>
+      lines.get(announcement.scene, announcement.line)?.stage?.sharing.hear(announcement, from),
+    );
+
+    const own = new PlayerOps(areas, lines, this.#seating);
+    const server = new ServerOps({ ...shared, lookups, servers: this.#servers });
+    this.handlers = {
+      ...server.handlers,
+      enter: (player, op) => own.enter(player, op),
+      move: (player, op) => own.move(player, op),
+      exit: (player) => own.exit(player),
+      lines: (player, op) => own.lines(player, op),
+      state: (player, op) => (player.isServer && op.id ? server.state(player, op.id, op) : own.state(player, op)),
+      emit: (player, op) => (player.isServer && op.id ? server.emit(player, op.id, op) : own.emit(player, op)),
+    };
   }
 
-  readonly handlers: Handlers = {
-    enter: (player, op) => this.#enter(player, op),
-    move: (player, op) => this.#move(player, op),
-    exit: (player) => this.#exit(player),
-  };
-
-  async start(): Promise<void> {}
+  async start(): Promise<void> {
+    await Promise.all([
+      this.#polls.start(),
+      this.#batches.listen((batch) => this.#lines.get(batch.scene, batch.line)?.stage?.sharing.receive(batch)),
+    ]);
+    this.#stopWatching = await this.#parts.store.scenes.watch((rows) => this.#define(rows));
+  }
 
   async close(): Promise<void> {
+    this.#stopWatching?.();
+    this.#charges.close();
+    this.#servers.close();
+    await this.#seating.close();
+    this.#batches.close();
+    this.#polls.close();
     this.#areas.close();
   }
 
+  recordRead(player: Player, record: PlayerRecord): Promise<void> | undefined {
+    if (player.isServer) return this.#servers.attach(player);
+    this.#seating.noteTeam(player);
+    return record.placement === undefined ? undefined : this.#charges.expect(player, record.placement);
+  }
+
   tokenRefreshed(player: Player): void {
-    if (!player.spot || grantsScene(player.grants, player.spot.line.scene)) return;
-    this.#exit(player);
-    player.outbox.send({ type: 'released', inScene: false });
+    const { spot } = player;
+    if (player.isServer) this.#servers.enforceGrants(player);
+    if (!spot) return;
+    if (spot.charge || grantsScene(player.grants, spot.line.scene)) spot.line.dress(player, spot.traits);
+    else this.#charges.release(player, false);
   }
 
   ended(player: Player): void {
-    this.#exit(player);
+    if (player.isServer) this.#servers.detach(player);
+    this.#charges.forget(player);
+    this.#lines.takeOut(player);
   }
 
-  /** Subscribes first and moves the player second, so that a failure leaves them where they were. */
-  async #enter(player: Player, { scene, pos, line: number = 1 }: OpOf<'enter'>): Promise<Place> {
-    if (!grantsScene(player.grants, scene))
-      throw new Refusal('forbidden', `your token does not grant the scene ${quote(scene)}`);
-    const geometry = this.#geometries.get(sceneName(scene));
-    if (!geometry) throw new Refusal('not_found', `there is no scene ${quote(sceneName(scene))}`);
-    const point = geometry.point(pos);
-    const held = holdAreas(this.#areas, { scene, number, geometry }, geometry.cell(point.x), geometry.cell(point.y));
-    try {
-      await this.#areas.ready(held);
-      return placeOf(this.#put(player, scene, number, geometry, point));
-    } finally {
-      for (const area of held) this.#areas.release(area);
-    }
+  #define(made: Map<string, SceneSettings>): void {
+    const gone = this.#lines.define(new Map([...made, ...Object.entries(this.#parts.settings.scenes)]));
+    for (const player of gone.flatMap((line) => line.players())) this.#charges.release(player, false);
+    this.#servers.dropWhere((scene) => !this.#lines.exists(scene));
+    this.#seating.reportAll();
   }
-
-  #put(player: Player, scene: string, number: number, geometry: Geometry, point: Point): Spot {
-    this.#exit(player);
-    const { overheard, meters } = this.#parts;
-    const key = lineKey(scene, number);
-    const line = this.#lines.get(key) ?? new Line(scene, number, geometry, { areas: this.#areas, overheard, meters });
-    this.#lines.set(key, line);
-    player.spot = line.add(player, point);
-    return player.spot;
-  }
-
-  /** A move holds even while Redis is away. Only its answer waits for new subscriptions. */
-  #move(player: Player, { pos, ref }: OpOf<'move'>): Place | Promise<Place> | undefined {
-    const spot = spotOf(player);
-    spot.line.move(spot, spot.line.geometry.point(pos));
-    if (ref === undefined) return undefined;
-    const place = (): Place => placeOf(spot);
-    return this.#areas.ready(spot.areas)?.then(place, place) ?? place();
-  }
-
-  #exit(player: Player): void {
-    const { spot } = player;
-    if (!spot) return;
-    player.spot = undefined;
-    spot.line.remove(spot);
-    if (spot.line.size === 0) this.#lines.delete(lineKey(spot.line.scene, spot.line.number));
-  }
-}
-
-function lineKey(scene: string, number: number): string {
-  return `${scene}:${number}`;
-}
-
-function placeOf({ line: { scene, number: line }, cx, cy }: Spot): Place {
-  return { line, cell: [cx, cy], channel: cellChannel({ scene, line, cx, cy }) };
 }

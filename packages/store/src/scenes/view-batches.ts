@@ -1,0 +1,68 @@
+import type { Store } from '../store.ts';
+
+/** All of an entity that another gateway needs, but for its position. */
+export interface Description {
+  id: string;
+  kind: string;
+  name?: string | undefined;
+  /** As JSON. */
+  state?: string | undefined;
+  /** The game server whose entity it is; undefined for a player. */
+  server?: string | undefined;
+  /** That of the owner's connection. It decides between two entities with one id. */
+  generation: number;
+}
+
+/**
+ * One tick's changes to one gateway's entities in one line, for one other gateway. A slot is the owner's number for
+ * an entity. Applied in the order described, moves, emits, gone.
+ */
+export interface ViewBatch {
+  scene: string;
+  line: number;
+  from: string;
+  /** Counts up by one, so that a lost batch shows. */
+  sequence: number;
+  /** A snapshot starts here, and may take several batches. */
+  fresh: boolean;
+  /** With this batch, the receiver has been told of all that it follows. */
+  whole: boolean;
+  described: [slot: number, description: Description, x: number, y: number, z: number][];
+  /** Slot, x, y, z, and so on. */
+  moves: ArrayLike<number>;
+  emits: [slot: number, json: string][];
+  gone: number[];
+}
+
+/** Carries batches from gateway to gateway: the length of the JSON, the JSON, and the moves as doubles. */
+export class ViewBatches {
+  readonly #store: Store;
+
+  constructor(store: Store) {
+    this.#store = store;
+  }
+
+  listen(receive: (batch: ViewBatch) => void): Promise<void> {
+    return this.#store.bus.subscribe(this.#topic(this.#store.ids.boot), (payload) => {
+      const end = 4 + payload.readUInt32LE(0);
+      const moves = new Float64Array((payload.length - end) / 8);
+      payload.copy(new Uint8Array(moves.buffer), 0, end);
+      receive({ ...JSON.parse(payload.toString('utf8', 4, end)), moves });
+    });
+  }
+
+  close(): void {
+    this.#store.bus.unsubscribe(this.#topic(this.#store.ids.boot));
+  }
+
+  send(gateway: string, { moves, ...rest }: ViewBatch): void {
+    const json = Buffer.from(JSON.stringify(rest));
+    const payload = Buffer.concat([Buffer.alloc(4), json, new Uint8Array(new Float64Array(moves).buffer)]);
+    payload.writeUInt32LE(json.length);
+    this.#store.bus.publish(this.#topic(gateway), payload);
+  }
+
+  #topic(gateway: string): string {
+    return this.#store.keys.tagged(`views:${gateway}`);
+  }
+}

@@ -1,0 +1,109 @@
+import type { Player } from '../../player.ts';
+import type { Lines } from '../lines.ts';
+import type { EntityPosting } from './orders.ts';
+import { type Placement, type PlacementParts, Placements } from './placements.ts';
+import type { Puppet } from './puppets.ts';
+
+/** After a handover, bodies stay this long, by when watchers have the new gateway's and see no leave. */
+const OVERLAP_MS = 1000;
+
+export interface HoldingParts extends PlacementParts {
+  lines: Lines;
+}
+
+/** All that a game server holds, as it goes from one gateway to another. */
+export interface Estate {
+  entities: EntityPosting[];
+  placements: Placement[];
+}
+
+/** One game server's entities and placed players. They belong to its id, and so outlive a connection. */
+export class Holdings {
+  readonly server: string;
+  readonly placements: Placements;
+  readonly puppets: Map<string, Puppet> = new Map();
+  /** Its connection, while it has one here. */
+  player: Player | undefined;
+  /** When it last connected or lost its connection. */
+  since = 0;
+  readonly #lines: Lines;
+
+  constructor(server: string, parts: HoldingParts) {
+    this.server = server;
+    this.placements = new Placements(server, parts);
+    this.#lines = parts.lines;
+  }
+
+  get size(): number {
+    return this.puppets.size + this.placements.size;
+  }
+
+  connect(player: Player | undefined): void {
+    this.player = player;
+    this.since = performance.now();
+    if (player) this.placements.generation = player.generation!;
+    for (const puppet of this.puppets.values())
+      puppet.line.puppets.reconnect(puppet, player?.outbox, this.placements.generation);
+  }
+
+  put({ id, kind, scene, line: number, pos, traits }: EntityPosting): void {
+    const line = this.#lines.open(scene, number);
+    const point = line.geometry.point(pos);
+    const profile = { ...traits, id, kind, server: this.server, generation: this.placements.generation };
+    const old = this.puppets.get(id);
+    if (old?.line === line) {
+      line.puppets.describe(old, profile);
+      line.puppets.move(old, point);
+      return;
+    }
+    if (old) this.remove(old);
+    this.puppets.set(id, line.puppets.add(profile, point, this.player?.outbox));
+  }
+
+  remove(puppet: Puppet): void {
+    const { line, body } = puppet;
+    this.puppets.delete(puppet.profile.id);
+    line.puppets.remove(puppet);
+    if (body) line.stage!.remove(body);
+    this.#lines.closeIfIdle(line);
+  }
+
+  /** Placed players stay where they are, if their own tokens allow. */
+  dropWhere(isOver: (scene: string) => boolean): void {
+    for (const puppet of this.puppets.values()) if (isOver(puppet.line.scene)) this.remove(puppet);
+    for (const placement of this.placements.all())
+      if (isOver(placement.posting.scene)) void this.placements.end(placement, true);
+    void this.placements.send();
+  }
+
+  /** Gives everything up to the gateway on which the game server has connected. */
+  handOver(): Estate {
+    this.connect(undefined);
+    void this.placements.send();
+    const puppets = [...this.puppets.values()];
+    this.puppets.clear();
+    for (const puppet of puppets) puppet.line.puppets.remove(puppet);
+    const stages = new Map(puppets.map(({ line }) => [line, line.stage]));
+    for (const line of stages.keys()) line.pins++;
+    setTimeout(() => {
+      for (const { line, body } of puppets) if (body) stages.get(line)!.remove(body);
+      for (const line of stages.keys()) {
+        line.pins--;
+        this.#lines.closeIfIdle(line);
+      }
+    }, OVERLAP_MS).unref();
+    return { entities: puppets.map(postingOf), placements: this.placements.all() };
+  }
+
+  inherit({ entities, placements }: Estate): void {
+    const isFree = ({ scene, line, id }: EntityPosting): boolean => !this.#lines.get(scene, line)?.puppets.get(id);
+    for (const posting of entities) if (this.#lines.exists(posting.scene) && isFree(posting)) this.put(posting);
+    for (const placement of placements) this.placements.adopt(placement);
+  }
+}
+
+function postingOf(puppet: Puppet): EntityPosting {
+  const { id, kind, name, state, hidden, view, sees } = puppet.profile;
+  const { scene, number: line, geometry } = puppet.line;
+  return { id, kind, scene, line, pos: geometry.pos(puppet), traits: { name, state, hidden, view, sees } };
+}

@@ -1,0 +1,128 @@
+import type { Geometry, Point } from '../geometry.ts';
+import type { Entity, Profile } from './entity.ts';
+import { MOVED, REDESCRIBED } from './follower.ts';
+import type { Round, Rounds } from './rounds.ts';
+import { Scenery, type ViewMeters } from './scenery.ts';
+import { Sharing, type SharingParts } from './sharing.ts';
+import type { Viewer } from './viewer.ts';
+
+const VIEWERS_PER_CLOCK_READING = 16;
+
+export interface StageParts extends SharingParts {
+  rounds: Rounds;
+  viewMeters: ViewMeters;
+}
+
+/** The views of one line. Changes to entities are only noted here; each tick then shows and shares them. */
+export class Stage implements Round {
+  readonly scenery: Scenery;
+  readonly sharing: Sharing;
+  readonly #rounds: Rounds;
+  readonly #watchers = new Set<Entity>();
+  #geometry: Geometry;
+  #timer: NodeJS.Timeout;
+  #changed: Entity[] = [];
+  /** Whether the next tick has work even if nothing changes. */
+  #behind = false;
+  /** Those who have yet to be served in this round. */
+  #unserved: Iterator<Entity> | undefined;
+
+  constructor(scene: string, line: number, geometry: Geometry, parts: StageParts) {
+    this.scenery = new Scenery(geometry, parts.viewMeters);
+    this.sharing = new Sharing({ scene, line, geometry, watchers: this.#watchers, stage: this }, parts);
+    this.#rounds = parts.rounds;
+    this.#geometry = geometry;
+    this.#timer = this.#startTicking();
+  }
+
+  /** Adds one of this gateway's own. */
+  add(entity: Entity): void {
+    this.sharing.own(entity);
+    this.#note(entity, REDESCRIBED);
+  }
+
+  /** Gives an entity sight, or takes it away. */
+  watch(entity: Entity, viewer: Viewer | undefined): void {
+    if (entity.viewer !== viewer) entity.viewer?.clear();
+    entity.viewer = viewer;
+    if (viewer) this.#watchers.add(entity);
+    else this.#watchers.delete(entity);
+    this.#note(entity, 0);
+  }
+
+  move(entity: Entity, { x, y, z }: Point): void {
+    entity.x = x;
+    entity.y = y;
+    entity.z = z;
+    this.#note(entity, MOVED);
+  }
+
+  describe(entity: Entity, profile: Profile): void {
+    entity.profile = profile;
+    this.#note(entity, REDESCRIBED);
+  }
+
+  emit(entity: Entity, json: string): void {
+    if (entity.profile.hidden) return;
+    entity.unshownEmits ??= [];
+    entity.unshownEmits.push(json);
+    if (entity.slot >= 0) {
+      entity.unsharedEmits ??= [];
+      entity.unsharedEmits.push(json);
+    }
+    this.#note(entity, 0);
+  }
+
+  remove(entity: Entity): void {
+    entity.gone = true;
+    this.watch(entity, undefined);
+  }
+
+  reshape(geometry: Geometry): void {
+    this.#geometry = geometry;
+    this.#behind = true;
+    this.sharing.reshape(geometry);
+    clearInterval(this.#timer);
+    this.#timer = this.#startTicking();
+  }
+
+  close(): void {
+    clearInterval(this.#timer);
+    this.#rounds.cancel(this);
+    for (const entity of this.#watchers) entity.viewer?.clear();
+    this.sharing.close();
+  }
+
+  work(deadline: number): boolean {
+    if (!this.#unserved) {
+      const changed = this.#changed;
+      this.#changed = [];
+      this.#behind = false;
+      this.scenery.advance(changed, this.#geometry);
+      this.#unserved = this.#watchers.values();
+    }
+    for (let served = 1; served % VIEWERS_PER_CLOCK_READING > 0 || performance.now() < deadline; served++) {
+      const { done, value: entity } = this.#unserved.next();
+      if (done) {
+        this.#unserved = undefined;
+        return true;
+      }
+      if (!entity.viewer!.update(entity, this.scenery)) this.#behind = true;
+    }
+    return false;
+  }
+
+  #note(entity: Entity, what: number): void {
+    if (entity.slot >= 0) this.sharing.note(entity, what);
+    if (entity.unshown) return;
+    entity.unshown = true;
+    this.#changed.push(entity);
+  }
+
+  #startTicking(): NodeJS.Timeout {
+    return setInterval(() => {
+      this.sharing.tick(performance.now());
+      if (this.#behind || this.#changed.length > 0) this.#rounds.request(this);
+    }, 1000 / this.#geometry.settings.tickRate).unref();
+  }
+}

@@ -1,0 +1,132 @@
+import type { Outbox } from '../../outbox.ts';
+import type { Entity } from './entity.ts';
+import type { Figure } from './figure.ts';
+import type { Scenery } from './scenery.ts';
+import { sendView, type ViewPieces, viewOpening } from './view-event.ts';
+
+/** About the most that one tick sends a player: of news of those in view, and of newcomers. The rest waits. */
+const NEWS_BYTES = 20 * 1024;
+const ENTER_BYTES = 12 * 1024;
+/** A client with this much unread is passed over, so its moves merge and its chat does not queue behind them. */
+const PLAYER_BACKLOG = 48 * 1024;
+const SERVER_BACKLOG = 4 * 1024 * 1024;
+
+/**
+ * What one watcher's client has been told. An update is the difference between that and the present, so updates may
+ * be skipped or cut short at will: there is never a move or a leave without an enter, and the last position arrives.
+ */
+export class Viewer {
+  /** The corners of the areas that it can see into, as `Interest` last found them. */
+  firstArea = -1;
+  lastArea = -1;
+  readonly #opening: string;
+  readonly #backlog: number;
+  #outbox: Outbox | undefined;
+  #known: Figure[] = [];
+  /** For each known figure, the tick up to which the client is informed. */
+  #toldAt: number[] = [];
+  /** Where the last update ran out of room, so that everyone in a crowd gets a turn. */
+  #resumeAt = 0;
+
+  /** `watcher` is given for a game server's entity. */
+  constructor(outbox: Outbox | undefined, watcher?: string) {
+    this.#outbox = outbox;
+    this.#opening = viewOpening(watcher);
+    this.#backlog = watcher === undefined ? PLAYER_BACKLOG : SERVER_BACKLOG;
+  }
+
+  /** Starts afresh with another connection, or with none. */
+  redirect(outbox: Outbox | undefined): void {
+    this.#outbox = outbox;
+    this.#known = [];
+    this.#toldAt = [];
+  }
+
+  /** Everything leaves. */
+  clear(): void {
+    if (this.#outbox) sendView(this.#outbox, this.#opening, { leave: this.#known.map(({ idJson }) => idJson) });
+    this.redirect(this.#outbox);
+  }
+
+  /** Returns whether the client now knows all. */
+  update(self: Entity, scenery: Scenery): boolean {
+    const outbox = this.#outbox;
+    if (!outbox) return true;
+    const inView = scenery.markView(self);
+    if (inView === 0 && this.#known.length === 0) return true;
+    if (outbox.backlog > this.#backlog) return false;
+    const pieces: Required<ViewPieces> = { leave: [], enter: [], move: [], change: [], emit: [] };
+    this.#dropLeavers(outbox, scenery, pieces.leave);
+    let complete = this.#addNews(self, scenery, pieces);
+    if (this.#known.length < inView && !this.#addNewcomers(self, scenery, inView, pieces)) complete = false;
+    scenery.meters.viewMoves += pieces.move.length;
+    sendView(outbox, this.#opening, pieces);
+    return complete;
+  }
+
+  #dropLeavers(outbox: Outbox, scenery: Scenery, leave: string[]): void {
+    const known = this.#known;
+    const toldAt = this.#toldAt;
+    let lastWords: string[] | undefined;
+    for (let i = known.length - 1; i >= 0; i--) {
+      const figure = known[i]!;
+      if (figure.bornAt <= toldAt[i]! && scenery.confirm(figure)) continue;
+      leave.push(figure.idJson);
+      if (figure.handle < 0 && figure.notedAt > toldAt[i]!) {
+        lastWords ??= [];
+        figure.emitsSince(toldAt[i]!, scenery.tick, lastWords);
+      }
+      known[i] = known.at(-1)!;
+      toldAt[i] = toldAt.at(-1)!;
+      known.pop();
+      toldAt.pop();
+    }
+    // What an entity emits just before it is removed, such as its death, must come before its leave.
+    if (lastWords) sendView(outbox, this.#opening, { emit: lastWords });
+  }
+
+  #addNews(self: Entity, scenery: Scenery, { move, change, emit }: Required<ViewPieces>): boolean {
+    const known = this.#known;
+    const toldAt = this.#toldAt;
+    const { tick } = scenery;
+    const { farDistance, farEvery } = scenery.settings;
+    let complete = true;
+    let room = NEWS_BYTES;
+    for (let left = known.length, i = this.#resumeAt; left > 0; left--, i++) {
+      if (i >= known.length) i = 0;
+      const figure = known[i]!;
+      const since = toldAt[i]!;
+      if (figure.touchedAt <= since) continue;
+      if (room < 0) {
+        this.#resumeAt = i;
+        return false;
+      }
+      if (figure.notedAt > since) {
+        if (figure.stateAt > since) room -= change[change.push(figure.changeJson) - 1]!.length;
+        room -= figure.emitsSince(since, tick, emit);
+      } else if (farDistance > 0 && tick - since < farEvery && scenery.distance(self, figure) > farDistance) {
+        complete = false;
+        continue;
+      }
+      if (figure.movedAt > since) room -= move[move.push(figure.moveJson) - 1]!.length;
+      toldAt[i] = tick;
+    }
+    return complete;
+  }
+
+  /** The nearest come first. */
+  #addNewcomers(self: Entity, scenery: Scenery, inView: number, { enter, emit }: Required<ViewPieces>): boolean {
+    const { tick } = scenery;
+    const newcomers = scenery.unconfirmed(inView);
+    if (newcomers.length > 8) newcomers.sort((a, b) => scenery.distance(self, a) - scenery.distance(self, b));
+    let room = ENTER_BYTES;
+    for (const figure of newcomers) {
+      if (room < 0) return false;
+      enter.push(figure.enterJson);
+      room -= figure.enterJson.length + (figure.notedAt === tick ? figure.emitsSince(tick - 1, tick, emit) : 0);
+      this.#known.push(figure);
+      this.#toldAt.push(tick);
+    }
+    return true;
+  }
+}
