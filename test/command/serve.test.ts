@@ -38,12 +38,12 @@ test('each role runs with only its own secret, they work together, and each stop
   const alice = playerAt(port, await tokenFor('alice'));
   const heard = textsHeardBy(alice);
   await alice.history('world');
-  await fetch(`http://127.0.0.1:${adminPort}/v1/channels/world/messages`, {
+  await fetch(`http://127.0.0.1:${adminPort}/v1/announcements`, {
     method: 'POST',
     headers: { authorization: `Bearer ${EARSHOT_ADMIN_KEY}`, 'content-type': 'application/json' },
-    body: JSON.stringify({ text: 'from the admin' }),
+    body: JSON.stringify({ channel: 'world', text: 'by way of the worker', at: new Date(Date.now() + 1000) }),
   });
-  await expect.poll(() => heard).toEqual(['from the admin']);
+  await expect.poll(() => heard).toEqual(['by way of the worker']);
 
   for (const { code, stdout, stderr } of await Promise.all(roles.map((role) => role.stop('SIGTERM')))) {
     expect({ code, stderr }).toEqual({ code: 0, stderr: '' });

@@ -10,7 +10,7 @@ import type { Role } from './settings/needs.ts';
 import { stopSignal } from './stop-signal.ts';
 
 /** How long stopping may take beyond the gateway's drain. */
-const STOP_SECONDS = 5;
+const STOP_SECONDS = 10;
 
 export interface Ports {
   port?: number;
@@ -86,6 +86,10 @@ async function startServices(
       settings.adminHost,
       startMetricsServer(metrics, settings.adminHost, settings.metricsPort),
     );
+  }
+  if (roles.includes('worker')) {
+    const { startWorker } = await import('@earshot/worker');
+    parts.push(await startWorker(context));
   }
   if (roles.includes('admin')) {
     const [{ startAdmin }, { consoleRoutes }] = await Promise.all([import('@earshot/admin'), import('./console.ts')]);
