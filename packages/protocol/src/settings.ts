@@ -126,7 +126,7 @@ export const Settings = section({
     strangers: whole('Sockets on a gateway that have not yet said `hello`.', 10_000, 1, 1_000_000),
   }),
   delivery: section({
-    maxDelayMs: whole('The longest that a busy gateway holds events back to write them together.', 50, 0, 1000),
+    maxDelayMs: whole('The longest that a busy gateway holds events back to write them together.', 70, 0, 1000),
     outboxBytes: whole('How far a player may fall behind before being closed as too slow.', 2 ** 20, 2 ** 16, 2 ** 30),
     compression: flag('Offers permessage-deflate.', false),
     pingSeconds: Type.Number({

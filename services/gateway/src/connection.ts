@@ -153,5 +153,6 @@ export class Connection implements Outlet {
     if (this.#state === 'ended') return;
     this.#state = 'ended';
     this.#host.ended(this);
+    this.outbox.close();
   }
 }

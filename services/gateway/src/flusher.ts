@@ -1,9 +1,11 @@
+import { EventLists } from './event-lists.ts';
 import { Framer } from './frames.ts';
 import type { Meters } from './meters.ts';
 import type { Outbox } from './outbox.ts';
 
-/** A slice of writing ends after this long, so that reading is never starved. */
+/** Writing and reading take turns. A turn of writing lasts this long, or as long as the reading before it. */
 const SLICE_MS = 2;
+const LONGEST_SLICE_MS = 10;
 const WRITES_PER_CLOCK_READING = 16;
 /** Writing's share of the time: up to the first, nothing waits; from the second, events wait the longest. */
 const QUIET_SHARE = 0.08;
@@ -15,10 +17,15 @@ const SHARE_MEMORY_MS = 250;
  * spends writing, the longer it lets events gather. Outboxes go out oldest first.
  */
 export class Flusher {
-  readonly framer: Framer = new Framer();
+  readonly lists: EventLists = new EventLists((list) => this.enqueue(list));
+  readonly framer: Framer = new Framer(this.lists);
+  readonly meters: Meters;
   readonly #maxDelayMs: number;
-  readonly #meters: Meters;
-  #queue: Outbox[] = [];
+  /** By list. */
+  readonly #outboxes: (Outbox | undefined)[] = [];
+  /** From `#next` on: the lists that wait, and when each began to. */
+  readonly #queue: number[] = [];
+  readonly #since: number[] = [];
   #next = 0;
   #scheduled = false;
   #now = 0;
@@ -28,7 +35,7 @@ export class Flusher {
 
   constructor(maxDelayMs: number, meters: Meters) {
     this.#maxDelayMs = maxDelayMs;
-    this.#meters = meters;
+    this.meters = meters;
   }
 
   /** How long events are being held back at present. */
@@ -41,19 +48,25 @@ export class Flusher {
     return this.#scheduled ? this.#lagMs : 0;
   }
 
-  enqueue(outbox: Outbox): void {
+  attach(outbox: Outbox): number {
+    const list = this.lists.create();
+    this.#outboxes[list] = outbox;
+    return list;
+  }
+
+  detach(list: number): void {
+    this.#outboxes[list] = undefined;
+    this.lists.destroy(list);
+  }
+
+  enqueue(list: number): void {
     if (!this.#scheduled) {
       this.#scheduled = true;
       this.#advance(performance.now(), 0);
       this.#wake(this.#delayMs);
     }
-    outbox.since = this.#now;
-    this.#queue.push(outbox);
-  }
-
-  wrote(bytes: number): void {
-    this.#meters.writes++;
-    this.#meters.bytesSent += bytes;
+    this.#queue.push(list);
+    this.#since.push(this.#now);
   }
 
   /** Wakes at least every few milliseconds while anything waits, which keeps `#now` fit to stamp arrivals with. */
@@ -65,23 +78,25 @@ export class Flusher {
   readonly #writeSlice = (): void => {
     const began = performance.now();
     const queue = this.#queue;
+    const since = this.#since;
     const dueSince = began + 1 - this.#delayMs;
-    const waitedMs = began - queue[this.#next]!.since;
+    const deadline = began + Math.min(LONGEST_SLICE_MS, Math.max(SLICE_MS, began - this.#now));
+    const waitedMs = began - since[this.#next]!;
     this.#lagMs = Math.max(0, waitedMs - this.#delayMs);
     let written = 0;
-    while (this.#next < queue.length && queue[this.#next]!.since <= dueSince) {
-      queue[this.#next++]!.flush();
-      if (++written % WRITES_PER_CLOCK_READING === 0 && performance.now() - began > SLICE_MS) break;
+    while (this.#next < queue.length && since[this.#next]! <= dueSince) {
+      this.#outboxes[queue[this.#next++]!]?.flush();
+      if (++written % WRITES_PER_CLOCK_READING === 0 && performance.now() > deadline) break;
     }
     const ended = performance.now();
     this.#advance(ended, ended - began);
-    if (written > 0) this.#meters.waited(waitedMs);
+    if (written > 0) this.meters.waited(waitedMs);
     if (2 * this.#next >= queue.length) {
-      this.#queue = queue.slice(this.#next);
+      queue.splice(0, this.#next);
+      since.splice(0, this.#next);
       this.#next = 0;
     }
-    const oldest = this.#queue[this.#next];
-    if (oldest) this.#wake(oldest.since + this.#delayMs - ended);
+    if (this.#next < queue.length) this.#wake(since[this.#next]! + this.#delayMs - ended);
     else this.#scheduled = false;
   };
 

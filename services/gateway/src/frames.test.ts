@@ -1,6 +1,7 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import * as ws from 'ws';
+import { EventLists } from './event-lists.ts';
 import { Framer, ITEM_BYTES } from './frames.ts';
 
 function decode(bytes: Uint8Array) {
@@ -15,28 +16,50 @@ function decode(bytes: Uint8Array) {
   return { frames, pings };
 }
 
-test('any events come out whole, in order, in arrays of at most 16 KiB', () => {
-  const framer = new Framer();
-  const size = fc.oneof(fc.integer({ min: 2, max: 200 }), fc.constantFrom(123, 124, 8190, 8191, ITEM_BYTES));
-  const property = fc.property(
-    fc.array(size, { maxLength: 30 }),
-    fc.option(fc.constant('17-3'), { nil: undefined }),
-    (sizes, ping) => {
-      const events = sizes.map((bytes, i) => String(i % 10).repeat(bytes - 2));
-      const items = events.map((event) => Buffer.from(JSON.stringify(event)));
-      const { frames, pings } = decode(framer.frame(items, Buffer.concat(items).length, false, ping));
-      expect(frames.flatMap((frame) => JSON.parse(String(frame)))).toEqual(events);
-      expect(frames.filter(({ length }) => length > 16_384)).toEqual([]);
-      expect(pings).toEqual(ping ? [ping] : []);
-    },
-  );
-  fc.assert(property, { seed: 1, numRuns: 300 });
-});
+const size = fc.oneof(fc.integer({ min: 2, max: 200 }), fc.constantFrom(123, 124, 8190, 8191, ITEM_BYTES));
+const outbox = fc.nat(3);
+const step = fc.oneof(
+  { weight: 6, arbitrary: fc.record({ size, times: fc.constantFrom(1, 1, 1, 31, 32), to: fc.uniqueArray(outbox) }) },
+  {
+    weight: 3,
+    arbitrary: fc.record({ flush: outbox, ping: fc.option(fc.constant('17-3'), { nil: undefined, freq: 2 }) }),
+  },
+  { weight: 1, arbitrary: fc.record({ replace: outbox }) },
+);
 
-test('frames that a socket still holds are not written over', () => {
-  const framer = new Framer();
-  const held = framer.frame([Buffer.from('1')], 1, false, undefined);
-  framer.surrender();
-  framer.frame([Buffer.from('2')], 1, false, undefined);
-  expect(decode(held).frames.map(String)).toEqual(['[1]']);
+test('each outbox gets its own events whole and in order, in arrays of at most 16 KiB, and nothing stays held', () => {
+  const property = fc.property(fc.array(step, { maxLength: 40, size: 'max' }), (steps) => {
+    const lists = new EventLists(() => {});
+    const framer = new Framer(lists);
+    const numbers = [0, 1, 2, 3].map(() => lists.create());
+    const waiting: string[][] = numbers.map(() => []);
+    const flushed: [Buffer, string[], string | undefined][] = [];
+    let serial = 0;
+    for (const action of [...steps, ...[0, 1, 2, 3].map((flush) => ({ flush, ping: undefined }))]) {
+      if ('flush' in action) {
+        framer.frame(numbers[action.flush]!, false, action.ping);
+        flushed.push([framer.keep(0), waiting[action.flush]!.splice(0), action.ping]);
+      } else if ('replace' in action) {
+        lists.destroy(numbers[action.replace]!);
+        numbers[action.replace] = lists.create();
+        waiting[action.replace] = [];
+      } else {
+        for (let i = 0; i < action.times; i++) {
+          const event = String(serial++ % 10).repeat((i === 0 ? action.size : 9) - 2);
+          const [bytes, to] = [Buffer.from(JSON.stringify(event)), Int32Array.from(action.to, (at) => numbers[at]!)];
+          if (serial % 2) lists.addToAll(bytes, to, to.length);
+          else for (const list of to) lists.add(bytes, list);
+          for (const at of action.to) waiting[at]!.push(event);
+        }
+      }
+    }
+    // Decoded last, so that frames which a socket still holds would show if they had been written over.
+    for (const [bytes, events, ping] of flushed) {
+      const { frames, pings } = decode(bytes);
+      expect(frames.flatMap((frame) => JSON.parse(String(frame)))).toEqual(events);
+      expect([frames.filter(({ length }) => length > 16_384), pings]).toEqual([[], ping ? [ping] : []]);
+    }
+    expect(lists.events.filter(Boolean)).toEqual([]);
+  });
+  fc.assert(property, { seed: 1, numRuns: 200 });
 });

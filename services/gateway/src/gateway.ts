@@ -5,6 +5,7 @@ import type { FastifyPluginAsync } from 'fastify';
 import type { Logger } from 'pino';
 import type { Registry } from 'prom-client';
 import { buildApp } from './app.ts';
+import { Audience } from './audience.ts';
 import { blockHandlers } from './blocks.ts';
 import { Chat } from './chat.ts';
 import { Connections } from './connections.ts';
@@ -49,6 +50,7 @@ export async function startGateway({ settings, store, logger, metrics, routes }:
   const flusher = new Flusher(delivery.maxDelayMs, meters);
   const policy = new Policy(limits, messageHook(settings.hook, logger));
   const overheard = new Overheard(limits.reportBytes);
+  const audience = new Audience(flusher.lists, overheard, meters);
   const notifier = new Notifier(store, logger);
   const { said } = notifier;
   const lease = new Lease(store, logger, notifier.wentOffline);
@@ -63,7 +65,7 @@ export async function startGateway({ settings, store, logger, metrics, routes }:
   });
   const memberships = new Memberships(store, feeds, limits.social);
   const sessions = new Sessions({ store, feeds, memberships, verifyToken, listeners, logger });
-  const scenes = new Scenes({
+  const sceneParts = {
     settings,
     store,
     logger,
@@ -71,11 +73,13 @@ export async function startGateway({ settings, store, logger, metrics, routes }:
     flusher,
     policy,
     overheard,
+    audience,
     lease,
     players: sessions.players,
-  });
+  };
+  const scenes = new Scenes(sceneParts);
   const localChat = new LocalChat({ store, policy, meters, said });
-  listeners.push(scenes, notifier);
+  listeners.push(audience, scenes, notifier);
 
   const { players } = sessions;
   const moderation = await startModeration({ store, logger, meters, policy, memberships, overheard, players });

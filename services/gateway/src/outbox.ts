@@ -1,6 +1,9 @@
+import { writeSync } from 'node:fs';
 import type { Socket } from 'node:net';
 import type { ServerEvent } from '@earshot/protocol';
 import type { Flusher } from './flusher.ts';
+
+const GONE = -1;
 
 /** What an outbox needs of its connection. */
 export interface Outlet {
@@ -13,13 +16,12 @@ export interface Outlet {
 
 /** The events that wait for one socket. It holds references to bytes that were encoded once for all recipients. */
 export class Outbox {
-  /** When the oldest waiting event came, by the flusher's clock. */
-  since = 0;
-  #items: Uint8Array[] = [];
-  #bytes = 0;
-  #queued = false;
+  /** This outbox's list in `EventLists`. Another connection gets the number after `close`. */
+  list: number;
   #ping: string | undefined;
   #pongsDue = 0;
+  /** Negative on Windows, where sockets have none. */
+  readonly #descriptor: number;
   readonly #socket: Socket;
   readonly #outlet: Outlet;
   readonly #flusher: Flusher;
@@ -28,18 +30,18 @@ export class Outbox {
     this.#socket = socket;
     this.#outlet = outlet;
     this.#flusher = flusher;
+    this.#descriptor = (socket as Socket & { _handle?: { fd: number } })._handle?.fd ?? -1;
+    this.list = flusher.attach(this);
   }
 
   /** Bytes that the client has yet to take, beyond what the kernel holds. */
   get backlog(): number {
-    return this.#bytes + this.#socket.writableLength;
+    return this.list === GONE ? 0 : this.#flusher.lists.bytes(this.list) + this.#socket.writableLength;
   }
 
   /** One event or several with commas between, at most `ITEM_BYTES` for a player. The bytes must not change afterwards. */
   push(events: Uint8Array): void {
-    this.#items.push(events);
-    this.#bytes += events.length;
-    if (!this.#queued) this.#enqueue();
+    if (this.list !== GONE) this.#flusher.lists.add(events, this.list);
   }
 
   send(event: ServerEvent): void {
@@ -49,7 +51,7 @@ export class Outbox {
   /** Sends a ping right behind the waiting events. Its pong shows that the client has read them. */
   ping(payload: string): void {
     this.#ping = payload || this.#ping || '';
-    if (!this.#queued) this.#enqueue();
+    if (this.list !== GONE && this.#flusher.lists.bytes(this.list) === 0) this.#flusher.enqueue(this.list);
   }
 
   /** Whether a pong was asked for. */
@@ -59,31 +61,37 @@ export class Outbox {
 
   /** Everything that waits goes out in one write. */
   flush(): void {
-    const items = this.#items;
-    const bytes = this.#bytes;
-    const ping = this.#ping;
-    this.#items = [];
-    this.#bytes = 0;
-    this.#ping = undefined;
-    this.#queued = false;
-    if (!this.#outlet.open || (bytes === 0 && ping === undefined)) return;
-
+    if (this.list === GONE) return;
+    const { framer, meters } = this.#flusher;
     const socket = this.#socket;
+    framer.frame(this.list, this.#outlet.compresses, this.#ping);
+    if (this.#ping !== undefined) this.#pongsDue++;
+    this.#ping = undefined;
+    // A destroyed socket's descriptor may already be someone else's.
+    if (framer.length === 0 || socket.destroyed || !this.#outlet.open) return;
+
     const behind = socket.writableLength;
-    if (behind > this.#outlet.patience) {
-      this.#outlet.fellBehind();
-      return;
-    }
-    const { framer } = this.#flusher;
-    const frames = framer.frame(items, bytes, this.#outlet.compresses, ping);
-    socket.write(behind > 0 ? Buffer.from(frames) : frames);
-    if (behind === 0 && socket.writableLength > 0) framer.surrender();
-    if (ping !== undefined) this.#pongsDue++;
-    this.#flusher.wrote(frames.length);
+    if (behind > 0 && behind > this.#outlet.patience) return this.#outlet.fellBehind();
+    const written = behind === 0 && this.#descriptor >= 0 ? tryWrite(this.#descriptor, framer.bytes, framer.length) : 0;
+    if (written < framer.length) socket.write(framer.keep(written));
+    meters.writes++;
+    meters.bytesSent += framer.length;
   }
 
-  #enqueue(): void {
-    this.#queued = true;
-    this.#flusher.enqueue(this);
+  close(): void {
+    this.#flusher.detach(this.list);
+    this.list = GONE;
+  }
+}
+
+/**
+ * Writes what the kernel takes at once. Node's stream costs half as much again as the system call, so it is given only
+ * the rest, and with it every wait and every error.
+ */
+function tryWrite(descriptor: number, bytes: Buffer, length: number): number {
+  try {
+    return writeSync(descriptor, bytes, 0, length);
+  } catch {
+    return 0;
   }
 }

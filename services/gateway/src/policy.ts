@@ -82,7 +82,11 @@ export class Policy {
     if (rules?.slowMode) {
       brakes = [
         ...brakes,
-        [`slow:${channel}`, { burst: 1, perSecond: 1 / rules.slowMode }, `${channel} is in slow mode`],
+        [
+          `slow:${rules.slowMode}:${channel}`,
+          { burst: 1, perSecond: 1 / rules.slowMode },
+          `${channel} is in slow mode`,
+        ],
       ];
     }
     const { repeats } = this.#limits;

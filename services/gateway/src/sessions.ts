@@ -24,6 +24,8 @@ const DENIALS: Record<Denial | 'kicked', [CloseCode, string]> = {
 
 /** The parts of a gateway that follow a player's life. */
 export interface PlayerListener {
+  /** The player's blocks and mutes have been set, for the first time or again. */
+  recordCopied?(player: Player): void;
   /** Right after `welcome`, and again whenever the player's record may have changed. */
   recordRead?(player: Player, record: PlayerRecord): void | Promise<void>;
   welcomed?(player: Player): void;
@@ -89,7 +91,7 @@ export class Sessions {
       record.generation === player.generation && record.gateway ? { record, blocks } : await this.#claim(player);
     if (typeof current === 'string') return player.connection.close(...DENIALS[current]);
     if (current.record !== record) this.#announce(player, current.record);
-    copyRecord(player, current);
+    this.#copy(player, current);
     await this.#act(player, current.record);
   }
 
@@ -130,7 +132,7 @@ export class Sessions {
     mailbox.open(claim.record.head, claim.record.rev);
     const handedOver = claim.displaced !== undefined && (await changeOf(mailbox, claim.record.rev));
     const { record, blocks } = handedOver ? await store.players.load(player.id) : claim;
-    copyRecord(player, { record, blocks });
+    this.#copy(player, { record, blocks });
     mailbox.delivered = record.delivered;
 
     const names = [
@@ -178,6 +180,14 @@ export class Sessions {
     if (generation === undefined) this.#players.set(id, player);
     player.generation = claim.record.generation;
     return claim;
+  }
+
+  #copy(player: Player, { record, blocks }: Pick<Claim, 'record' | 'blocks'>): void {
+    player.blocks = blocks.length > 0 ? new Set(blocks) : undefined;
+    player.mutes = record.mutes.size > 0 ? record.mutes : undefined;
+    player.revokedAt = record.revokedAt;
+    player.allowance.assume(record.debts);
+    for (const listener of this.#parts.listeners) listener.recordCopied?.(player);
   }
 
   async #act(player: Player, record: PlayerRecord): Promise<void> {
@@ -247,13 +257,6 @@ function denialOf({ generation = 0, issuedAt }: Player, record: PlayerRecord): D
   if (issuedAt < record.revokedAt) return 'revoked';
   if (record.generation > generation) return 'replaced';
   return record.kicked >= generation ? 'kicked' : undefined;
-}
-
-function copyRecord(player: Player, { record, blocks }: Pick<Claim, 'record' | 'blocks'>): void {
-  player.blocks = blocks.length > 0 ? new Set(blocks) : undefined;
-  player.mutes = record.mutes.size > 0 ? record.mutes : undefined;
-  player.revokedAt = record.revokedAt;
-  player.allowance.assume(record.debts);
 }
 
 /** Whether the player's record changed within the time allowed for a handover. */
