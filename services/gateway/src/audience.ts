@@ -64,4 +64,8 @@ export class Audience implements PlayerListener {
     this.#meters.deliveries += hearers;
     return bytes;
   }
+
+  deliverTo(player: Player, event: string, author: string): void {
+    this.deliver(Int32Array.of(0), 1, [player.outbox.list], event, author);
+  }
 }
