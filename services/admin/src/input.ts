@@ -11,6 +11,7 @@ export function readStrictly(api: Api): void {
   api.addContentTypeParser('*', { parseAs: 'buffer' }, async (_request: FastifyRequest, body: Buffer) => parse(body));
   api.addHook('preValidation', async (request) => {
     takeParamsFromQuery(request.params as Fields, request.query as Fields);
+    if (request.body === null) throw new Refusal('bad_request', 'the value must be object');
     if (request.routeOptions.schema?.body || Object.keys(request.body ?? {}).length === 0) return;
     throw new Refusal('bad_request', 'this route takes no body');
   });

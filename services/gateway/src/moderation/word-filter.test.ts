@@ -1,0 +1,121 @@
+import fc from 'fast-check';
+import { expect, test } from 'vitest';
+import { WordFilter } from './word-filter.ts';
+
+const masker = (words: string[], allow: string[] = []) => new WordFilter({ words, allow, action: 'mask' }).apply;
+const mask = masker(
+  [
+    'darn',
+    'Son of a gun',
+    'scheiße',
+    'ano',
+    'sik',
+    'ДУРАК',
+    'βλάκας',
+    'địt',
+    'tệ',
+    '笨蛋',
+    'バカ',
+    'ควาย',
+    'หี',
+    '시바',
+    'טיפש',
+    'غبي',
+    '🖕',
+    'f***',
+    'a$$',
+    'frak*',
+    '*smeg*',
+    '*head',
+  ],
+  ['หีบ', 'smegma', 'ahead', 'darn tootin'],
+);
+
+test.each([
+  ['DARN it', '**** it'],
+  ['ｄａｒｎ', '****'],
+  ['𝐝𝐚𝐫𝐧 ⓓⓐⓡⓝ', '**** ****'],
+  ['d\u200da\u00adr\u2060n\ufe0f!', '****!'],
+  ['\u200bda\u{e0041}r\u3164n', '\u200b****'],
+  ['darn\u3164you', '****you'],
+  ['d̶a̶r̶n̶', '****'],
+  ['(darn),darn_darn’s darn™ darn²', '(****),****_****’s ****™ ****²'],
+  ['你darn吗 darnー', '你****吗 ****ー'],
+  ['SON  of\u3000a gun', '*'.repeat(13)],
+  ['SCHEISSE', '********'],
+  ['SİK', '***'],
+  ['дурак ΒΛΆΚΑΣ', '***** ******'],
+  ['te\u0302\u0323 tê\u0323', '** **'],
+  ['你是笨\u200b蛋吗', '你是**吗'],
+  ['おバカさん ﾊﾞｶ ハ\u3099カ', 'お**さん *** **'],
+  ['ไอ้ควายเอ๊ย', 'ไอ้****เอ๊ย'],
+  ['시바!'.normalize('NFD'), '**!'],
+  ['טִיפֵּש', '*******'],
+  ['غَبـي', '***'],
+  ['🖕🏽🖕', '**'],
+  ['f*** a$$', '**** ***'],
+  ['frakking unsmegged meathead', '****king un****ged meat****'],
+  ['smegma smeg, darn tootin darn', 'smegma ****, darn tootin ****'],
+])('%j becomes %j', (text, masked) => {
+  expect(mask(text)).toBe(masked);
+});
+
+test.each([
+  ...['darning', 'undarn', 'darn2', 'darné', 'darn\u00ading', 'ⓓⓐⓡⓝⓘⓝⓖ', 'dar n', 'son of a gunner'],
+  ...['año', 'an\u0303o', 'sık', 'дураки', 'ハカ', 'パカ', 'หีบ', 'ควาย่', '시발', '시발'.normalize('NFD')],
+  ...['😀', '👨‍👩‍👧', '🇯🇵', 'שלום עולם', 'fun', 'refrak', 'header', 'ahead', 'ﷺ'.repeat(500)],
+])('%j is left as it is', (text) => {
+  expect(mask(text)).toBe(text);
+});
+
+test('overlapping entries are masked as one', () => {
+  expect(masker(['笨蛋', '蛋糕', '大笨蛋糕点'])('笨蛋糕 大笨蛋糕点')).toBe('*** *****');
+});
+
+test('a rejecting filter throws for a listed word only', () => {
+  const filter = new WordFilter({ words: ['darn'], allow: [], action: 'reject' });
+  expect(() => filter.apply('oh darn')).toThrow(expect.objectContaining({ code: 'rejected' }));
+  expect(filter.apply('darning')).toBe('darning');
+  expect(filter.trial('oh DARN')).toEqual({ caught: ['DARN'], text: null });
+});
+
+test('agrees with a search by regular expression', () => {
+  const spelt = (letters: string, maxLength: number) =>
+    fc.string({ unit: fc.constantFrom(...letters), minLength: 1, maxLength });
+  const entry = fc.tuple(fc.boolean(), spelt('ab蛋', 3), fc.boolean());
+  const edge = '(?:(?<![ab])|(?![ab]))';
+  const spans = (entries: [boolean, string, boolean][], text: string) =>
+    entries.flatMap(([openStart, word, openEnd]) =>
+      [...text.matchAll(new RegExp(`(?=${openStart ? '' : edge}${word}${openEnd ? '' : edge})`, 'gi'))].map(
+        ({ index }) => [index, index + word.length] as const,
+      ),
+    );
+  const written = (entries: [boolean, string, boolean][]) =>
+    entries.map(([openStart, word, openEnd]) => `${openStart ? '*' : ''}${word}${openEnd ? '*' : ''}`);
+  const property = fc.property(
+    fc.array(entry),
+    fc.array(entry, { maxLength: 2 }),
+    spelt('abAB蛋 .', 30),
+    (words, allow, text) => {
+      const allowed = spans(allow, text);
+      const caught = spans(words, text).filter(
+        ([start, end]) => !allowed.some(([from, to]) => from <= start && end <= to),
+      );
+      const expected = [...text].map((letter, at) =>
+        caught.some(([start, end]) => start <= at && at < end) ? '*' : letter,
+      );
+      expect(masker(written(words), written(allow))(text)).toBe(expected.join(''));
+    },
+  );
+  fc.assert(property, { seed: 6, numRuns: 500 });
+});
+
+test('any listed word is caught between spaces, and what surrounds it is kept', () => {
+  const word = fc
+    .string({ unit: 'grapheme', minLength: 1, maxLength: 5 })
+    .filter((text) => /^[\p{L}\p{N}\p{S}]+$/u.test(text));
+  const property = fc.property(word, (listed) => {
+    expect(masker([listed])(`— ${listed} —`)).toMatch(/^— \*+ —$/);
+  });
+  fc.assert(property, { seed: 6, numRuns: 300 });
+});

@@ -1,0 +1,152 @@
+import { describe, expect, test } from 'vitest';
+import { TestAdmin, useAdmin } from '../support/admin.ts';
+import { ADMIN_KEY, type Json, until, useWorld } from '../support/world.ts';
+
+const [MODERATOR, VIEWER] = ['m', 'v'].map((letter) => letter.repeat(32)) as [string, string];
+const adminKeys = [
+  { name: 'mod', key: MODERATOR },
+  { name: 'viewer', key: VIEWER, readOnly: true },
+];
+const world = useWorld({ adminKeys }, 1);
+const admin = useAdmin(world);
+
+async function operations() {
+  const { paths } = (await admin.ask('GET', '/openapi.json', undefined, null)).body;
+  return Object.entries<Json>(paths).flatMap(([path, methods]) =>
+    Object.entries<Json>(methods).map(([method, operation]) => ({
+      method: method.toUpperCase(),
+      path: path.replaceAll(/\{\w+\}/g, 'x'),
+      ...operation,
+    })),
+  );
+}
+
+describe('keys', () => {
+  test('every route of the OpenAPI document is refused without a key, and with a wrong one', async () => {
+    const all = await operations();
+    expect(all.length).toBeGreaterThan(40);
+    for (const { method, path } of [...all, { method: 'GET', path: '/metrics' }]) {
+      for (const key of [null, '', ADMIN_KEY.slice(0, -1), `${ADMIN_KEY}x`, ADMIN_KEY.toUpperCase()]) {
+        const reply = await admin.ask(method, path, undefined, key);
+        expect(reply, `${method} ${path}`).toMatchObject({ status: 401, body: { code: 'unauthorized' } });
+      }
+    }
+  });
+
+  test('a read-only key is refused every change and no read', async () => {
+    for (const { method, path } of await operations()) {
+      const { status } = await admin.ask(method, path, undefined, VIEWER);
+      if (method === 'GET') expect([200, 400, 404], path).toContain(status);
+      else expect(status, `${method} ${path}`).toBe(403);
+    }
+    expect(await admin.ok('GET', '/v1/me', undefined, VIEWER)).toEqual({ name: 'viewer', readOnly: true });
+    expect(await admin.all('/v1/audit?by=viewer')).toEqual([]);
+  });
+
+  test('every route is documented under a name of its own', async () => {
+    const all = await operations();
+    expect(all.filter(({ summary, operationId, tags }) => !(summary && operationId && tags))).toEqual([]);
+    expect(new Set(all.map(({ operationId }) => operationId)).size).toBe(all.length);
+  });
+
+  test('health and the docs need no key, and metrics need any', async () => {
+    for (const path of ['/healthz', '/readyz', '/docs', '/docs/static/swagger-ui-bundle.js']) {
+      expect((await admin.ask('GET', path, undefined, null)).status, path).toBe(200);
+    }
+    expect((await admin.ask('GET', '/metrics', undefined, VIEWER)).status).toBe(200);
+  });
+
+  test.each([
+    [{ adminKey: undefined, adminKeys: [] }, 'set adminKey or adminKeys'],
+    [{ adminKeys: [{ name: 'twin', key: ADMIN_KEY, readOnly: true }] }, 'admin and twin are the same'],
+    [{ adminKey: `${ADMIN_KEY}\n` }, 'printable ASCII'],
+  ])('keys that could not work stop the start: %j', async (config, message) => {
+    await expect(new TestAdmin().start(world, config)).rejects.toThrow(message);
+  });
+});
+
+describe('input', () => {
+  test.each([
+    ['PUT', '/v1/players/a/mute', { seconds: '60' }, 'seconds must be number'],
+    ['PUT', '/v1/players/a/mute', { second: 60 }, 'second is not known'],
+    ['PUT', '/v1/players/a/mute', { seconds: 0 }, 'seconds must be > 0'],
+    ['PUT', '/v1/players/a/mute', [], 'the value must be object'],
+    ['PUT', '/v1/players/a/mute', null, 'the value must be object'],
+    ['PUT', '/v1/players/a/mute?seconds=60', {}, 'seconds is not known'],
+    ['PUT', '/v1/players/a/mute', { channel: 'team' }, 'channel must be'],
+    ['PUT', '/v1/players/a/mute', Buffer.from('{"seconds":'), 'the body is not JSON'],
+    ['PUT', '/v1/players/a/mute', Buffer.from('{"reason":"\xe9"}', 'latin1'), 'the body is not UTF-8'],
+    ['PUT', `/v1/players/${'a'.repeat(129)}/mute`, {}, 'id must not have more than 128 characters'],
+    ['DELETE', '/v1/players/a/mute', { channel: 'world' }, 'this route takes no body'],
+    ['POST', '/v1/channels/world/messages', { text: 12 }, 'text must be string'],
+    ['POST', '/v1/channels/world/messages', undefined, 'text is required'],
+    ['POST', '/v1/channels/world/messages', { text: ' ' }, 'text is blank'],
+    ['POST', '/v1/channels', { id: 'team:1', history: 0 }, 'history must be >= 1'],
+    ['PATCH', '/v1/channels', { create: [{ id: 'team:1', members: [7] }] }, 'create[0].members[0] must be string'],
+    ['GET', '/v1/channels?limit=1.5', undefined, 'limit must be integer'],
+    ['GET', '/v1/channels?limit=', undefined, 'limit must be integer'],
+    ['GET', '/v1/channels?limit=1&limit=2', undefined, 'limit must be integer'],
+    ['GET', '/v1/audit?after=nonsense', undefined, 'after must be'],
+    ['GET', '/v1/players/%E0%A4', undefined, 'not a valid url'],
+  ])('%s %s with %j is refused: %s', async (method, path, body, message) => {
+    const reply = await admin.ask(method, path, body);
+    expect(reply).toEqual({ status: 400, body: { code: 'bad_request', message: expect.stringContaining(message) } });
+    expect(await admin.all('/v1/sanctions')).toEqual([]);
+  });
+
+  test('deeply nested data is refused', async () => {
+    const body = Buffer.from(`{"text":"x","data":${'['.repeat(200_000)}${']'.repeat(200_000)}}`);
+    expect((await admin.ask('POST', '/v1/channels/world/messages', body)).body.message).toContain('nested');
+  });
+
+  test('an unknown route gets an error in the same form', async () => {
+    expect(await admin.ask('GET', '/v1/nothing')).toMatchObject({ status: 404, body: { code: 'not_found' } });
+  });
+});
+
+describe('the audit log', () => {
+  test('tells who changed what, newest first, and leaves out what failed', async () => {
+    await admin.ok('PUT', '/v1/players/ann/ban', { seconds: 60, reason: 'spam' }, MODERATOR);
+    await admin.ask('PUT', '/v1/players/ann/ban', { seconds: -1 }, MODERATOR);
+    await admin.ok('PUT', '/v1/channels/guild:x/members/ann');
+    await admin.ok('DELETE', '/v1/players/ann/ban');
+    expect(await admin.all('/v1/audit?player=ann&limit=2')).toMatchObject([
+      { by: 'admin', action: 'unban' },
+      { by: 'admin', action: 'addMember', params: { id: 'guild:x', player: 'ann' } },
+      { by: 'mod', action: 'ban', method: 'PUT', details: { seconds: 60, reason: 'spam' } },
+    ]);
+    expect(await admin.all('/v1/audit?by=mod')).toHaveLength(1);
+    expect(await admin.all('/v1/audit?action=unban')).toHaveLength(1);
+  });
+
+  test('holds no message’s text or data, no listed word, and only the start of a long list', async () => {
+    await admin.ok('POST', '/v1/channels/world/messages', { text: 'pelican', data: { bird: 'pelican' } });
+    await admin.ok('PUT', '/v1/filter', { words: ['pelican'] });
+    await admin.ok('PUT', '/v1/filter/allow', Buffer.from('pelican crossing'));
+    await admin.ok('PATCH', '/v1/channels/guild:x/members', { add: Array.from({ length: 50 }, (_, i) => `m${i}`) });
+    const { items } = await admin.ok('GET', '/v1/audit?limit=4');
+    expect(items.map(({ action }: Json) => action)).toEqual([
+      'changeMembers',
+      'uploadWordList',
+      'setFilter',
+      'postMessage',
+    ]);
+    expect(JSON.stringify(items)).not.toContain('pelican');
+    expect(items[0].details.add.slice(19)).toEqual(['m19', 'and 30 more']);
+  });
+});
+
+describe('while Redis is away', () => {
+  const alone = useWorld({}, 0);
+  const stranded = useAdmin(alone);
+
+  test('the admin is healthy but not ready, and answers 503', async () => {
+    await alone.redis.stop();
+    await until(async () => (await stranded.ask('GET', '/readyz')).status === 503);
+    expect((await stranded.ask('GET', '/healthz')).status).toBe(200);
+    expect(await stranded.ask('PUT', '/v1/players/a/ban')).toMatchObject({
+      status: 503,
+      body: { code: 'unavailable' },
+    });
+  });
+});
