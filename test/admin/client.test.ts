@@ -1,9 +1,10 @@
 import { AdminError, createAdmin } from '@earshot/client/admin';
 import { checker } from '@earshot/protocol';
+import { startWorker } from '@earshot/worker';
 import { describe, expect, test } from 'vitest';
 import { OPERATIONS } from '../../packages/client/src/admin/operations.ts';
 import { useAdmin } from '../support/admin.ts';
-import { ADMIN_KEY, type Json, useWorld } from '../support/world.ts';
+import { ADMIN_KEY, type Json, until, useWorld } from '../support/world.ts';
 
 const world = useWorld({}, 1);
 const server = useAdmin(world);
@@ -95,6 +96,15 @@ test('each walks through every page', async () => {
   const found = [];
   for await (const { player } of admin.each('listMembers', { id: 'guild:many', limit: 2 })) found.push(player);
   expect(found).toEqual(members);
+});
+
+test('an export comes as a file', async () => {
+  const admin = client();
+  await world.addService(startWorker);
+  await admin.postMessage({ id: 'world', text: 'for the record' });
+  const { id } = await admin.createExport({ channel: 'world', format: 'csv' });
+  await until(async () => (await admin.getJob({ id })).state === 'done');
+  expect(await (await admin.downloadExport({ id })).text()).toContain('for the record');
 });
 
 test('failures are AdminErrors with a code and a status', async () => {

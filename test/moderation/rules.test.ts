@@ -62,7 +62,8 @@ test('the filter masks on every channel and gateway, and the original is kept no
   await admin.ok('PUT', '/v1/filter', { words: ['darn', '笨蛋'], action: 'mask' });
   for (const gateway of [0, 1, await world.addGateway()]) {
     const a = await world.connect(gateway, { pos });
-    const mask = async (way: object, text: string) => (await a.event({ type: 'message', id: (await a.ok({ ...way, text })).id })).text;
+    const mask = async (way: object, text: string) =>
+      (await a.event({ type: 'message', id: (await a.ok({ ...way, text })).id })).text;
     expect(await mask({ op: 'say', channel: 'world' }, 'DARN it')).toBe('**** it');
     expect(await mask({ op: 'say', channel: 'local' }, 'ｄａｒｎ you, da\u200drn')).toBe('**** you, ****');
     expect(await mask({ op: 'whisper', to: a.id }, '你是笨蛋吗')).toBe('你是**吗');

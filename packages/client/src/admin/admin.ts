@@ -77,6 +77,7 @@ async function call(
   try {
     const response = await fetch(url.replace(/\/+$/, '') + target, { method, headers, body, signal: either });
     status = response.status;
+    if (response.ok && operation === 'downloadExport') return await response.blob();
     reply = status === 204 ? undefined : await response.json();
   } catch (cause) {
     signal?.throwIfAborted();

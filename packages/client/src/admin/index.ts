@@ -1,3 +1,4 @@
+export type { Announcement, FailedDelivery, JobStatus, Webhook, WebhookEventType } from '@earshot/protocol';
 export type {
   AuditEntry,
   CellOccupancy,

@@ -1,3 +1,4 @@
+import type { announcementRoutes, taskRoutes, webhookRoutes } from '@earshot/protocol';
 import type * as rest from '@earshot/protocol/rest';
 import type { Static, TSchema } from 'typebox';
 
@@ -9,7 +10,10 @@ type Routes = typeof rest.auditRoutes &
   typeof rest.playerRoutes &
   typeof rest.reportRoutes &
   typeof rest.sanctionRoutes &
-  typeof rest.sceneRoutes;
+  typeof rest.sceneRoutes &
+  typeof announcementRoutes &
+  typeof taskRoutes &
+  typeof webhookRoutes;
 
 export type Operation = keyof Routes;
 
@@ -22,10 +26,9 @@ export type Input<Name extends Operation> = Part<Name, 'params'> &
   Part<Name, 'querystring'> &
   (Name extends 'uploadWordList' ? { file: string | Uint8Array | Blob } : Part<Name, 'body'>);
 
-export type Output<Name extends Operation> =
-  SchemaOf<Name>['response'][keyof SchemaOf<Name>['response']] extends infer Schema extends TSchema
-    ? Static<Schema>
-    : never;
+type Reply<Responses> = Responses[keyof Responses] extends infer Schema extends TSchema ? Static<Schema> : never;
+
+export type Output<Name extends Operation> = Name extends 'downloadExport' ? Blob : Reply<SchemaOf<Name>['response']>;
 
 /** The compiler holds this table to the routes' schemas, which the client therefore need not load. */
 export const OPERATIONS: { [Name in Operation]: `${Routes[Name]['method']} ${Routes[Name]['url']}` } = {
@@ -76,4 +79,21 @@ export const OPERATIONS: { [Name in Operation]: `${Routes[Name]['method']} ${Rou
   getScene: 'GET /v1/scenes/:id',
   updateScene: 'PATCH /v1/scenes/:id',
   deleteScene: 'DELETE /v1/scenes/:id',
+  createAnnouncement: 'POST /v1/announcements',
+  listAnnouncements: 'GET /v1/announcements',
+  deleteAnnouncement: 'DELETE /v1/announcements/:id',
+  createExport: 'POST /v1/exports',
+  downloadExport: 'GET /v1/exports/:id',
+  deleteExport: 'DELETE /v1/exports/:id',
+  createErasure: 'POST /v1/erasures',
+  createCleanup: 'POST /v1/cleanups',
+  listJobs: 'GET /v1/jobs',
+  getJob: 'GET /v1/jobs/:id',
+  createWebhook: 'POST /v1/webhooks',
+  listWebhooks: 'GET /v1/webhooks',
+  getWebhook: 'GET /v1/webhooks/:id',
+  updateWebhook: 'PATCH /v1/webhooks/:id',
+  deleteWebhook: 'DELETE /v1/webhooks/:id',
+  listFailedDeliveries: 'GET /v1/webhooks/:id/failed',
+  replayDeliveries: 'POST /v1/webhooks/:id/replay',
 };

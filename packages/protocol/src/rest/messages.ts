@@ -20,7 +20,7 @@ export type Message = Static<typeof Message>;
 const body = strict({
   text: Type.String(),
   data: Type.Optional(Type.Unknown()),
-  key: Type.Optional(Type.With(Key, { description: 'A repeat within five minutes gives the first result again.' })),
+  key: Type.Optional(Type.With(Key, { description: 'A repeat within a week gives the first result again.' })),
 });
 
 export const Posted = Type.Object({ id: Type.String(), cursor: Type.Optional(Type.String()) });

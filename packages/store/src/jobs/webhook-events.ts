@@ -3,8 +3,6 @@ import type { Store } from '../store.ts';
 import type { Table } from '../table.ts';
 import { Backlogs, type Delivery } from './backlogs.ts';
 
-export type { WebhookEventType };
-
 export interface WebhookRow {
   url: string;
   events: WebhookEventType[];

@@ -1,5 +1,6 @@
+import type { WebhookEventType } from '@earshot/protocol';
 import type { Logger } from 'pino';
-import { WebhookEvents, type WebhookEventType } from '../jobs/webhook-events.ts';
+import { WebhookEvents } from '../jobs/webhook-events.ts';
 import type { Store } from '../store.ts';
 
 export type Raise = (type: WebhookEventType, data: object) => Promise<void>;

@@ -18,7 +18,6 @@ import { BOOT_ID_LENGTH } from '../ids.ts';
 import { keyPart, type Log } from '../keys.ts';
 import { areaTopic, SpeechBatch, WHOLE_CELL } from '../local-speech.ts';
 import type { Keeping } from '../logs.ts';
-import { RECEIPT_MS } from '../receipts.ts';
 import type { Store } from '../store.ts';
 import { sceneSettings } from './scenes.ts';
 
@@ -27,7 +26,7 @@ const NO_GATEWAY = '*'.repeat(BOOT_ID_LENGTH);
 
 /** KEYS: the area's topic, the receipt. ARGV: the batch, the message's id. Returns the id that holds. */
 const PUBLISH_ONCE = `#!lua
-local earlier = redis.call('SET', KEYS[2], ARGV[2], 'PX', ${RECEIPT_MS}, 'NX', 'GET')
+local earlier = redis.call('SET', KEYS[2], ARGV[2], 'PX', 7 * 86400000, 'NX', 'GET')
 if not earlier then redis.call('SPUBLISH', KEYS[1], ARGV[1]) end
 return earlier or ARGV[2]
 `;
@@ -41,7 +40,7 @@ export interface AreaRule {
 export interface SystemMessage {
   text: string;
   data?: unknown;
-  /** A repeat on the same channel within five minutes sends nothing, and gets the first result. */
+  /** A repeat on the same channel within a week sends nothing, and gets the first result. */
   key?: string | undefined;
 }
 
@@ -99,7 +98,7 @@ export class SystemVoice {
     return { id: outcome.note.id, cursor: outcome.cursor };
   }
 
-  async #postInCell(cell: Cell, speech: Speech, key: string = speech.id): Promise<Posted> {
+  async #postInCell(cell: Cell, speech: Speech, key: string | undefined): Promise<Posted> {
     const { scene, line, cx, cy } = cell;
     const { cellOf, cellsPerArea } = this.#areaRule;
     const settings = await this.#sceneOf(cell);
@@ -107,6 +106,10 @@ export class SystemVoice {
     const topic = areaTopic(this.#store.keys, { scene, line, ax: cellOf(cx, side), ay: cellOf(cy, side) });
     const sound = { x: cx, y: cy, z: 0, radius: WHOLE_CELL, height: 0 };
     const batch = new SpeechBatch(NO_GATEWAY).add(sound, Buffer.from(encodeMessage(speech)));
+    if (key === undefined) {
+      await this.#store.link.send((redis) => redis.spublish(topic, batch.payload()));
+      return { id: speech.id };
+    }
     const receipt = `${topic}:receipt:${cx}:${cy}:${keyPart(key)}`;
     return { id: await this.#publishOnce([topic, receipt], [batch.payload(), speech.id]) };
   }

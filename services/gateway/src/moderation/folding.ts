@@ -119,7 +119,12 @@ export class FoldedText {
 
 /** How many characters a reader sees. */
 export function visibleLength(text: string): number {
-  return [...text.replace(INVISIBLE, '').normalize().replace(/\p{sc=Inherited}/gu, '')].length;
+  return [
+    ...text
+      .replace(INVISIBLE, '')
+      .normalize()
+      .replace(/\p{sc=Inherited}/gu, ''),
+  ].length;
 }
 
 /** `character` is one code point with what attaches to it. */
