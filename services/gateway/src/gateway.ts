@@ -74,6 +74,7 @@ export async function startGateway({ settings, store, logger, metrics, routes }:
     policy,
     overheard,
     audience,
+    said,
     lease,
     players: sessions.players,
   };

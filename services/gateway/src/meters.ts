@@ -7,6 +7,7 @@ const TOTALS = {
   deliveries: ['deliveries', 'Messages handed to a recipient’s outbox'],
   writes: ['socket_writes', 'Writes to clients’ sockets'],
   bytesSent: ['sent_bytes', 'Bytes written to clients'],
+  viewMoves: ['view_moves', 'Moves sent in view events'],
   gaps: ['gaps', 'Breaks found in a log'],
 } as const;
 
@@ -17,6 +18,7 @@ export class Meters implements Record<keyof typeof TOTALS, number> {
   deliveries = 0;
   writes = 0;
   bytesSent = 0;
+  viewMoves = 0;
   gaps = 0;
   readonly #registers: Registry[];
   readonly #wait: Histogram;

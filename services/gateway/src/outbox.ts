@@ -71,7 +71,10 @@ export class Outbox {
     if (framer.length === 0 || socket.destroyed || !this.#outlet.open) return;
 
     const behind = socket.writableLength;
-    if (behind > 0 && behind > this.#outlet.patience) return this.#outlet.fellBehind();
+    if (behind > 0 && behind > this.#outlet.patience) {
+      this.#outlet.fellBehind();
+      return;
+    }
     const written = behind === 0 && this.#descriptor >= 0 ? tryWrite(this.#descriptor, framer.bytes, framer.length) : 0;
     if (written < framer.length) socket.write(framer.keep(written));
     meters.writes++;
