@@ -1,5 +1,8 @@
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
+import { mkdtemp, rm, writeFile } from 'node:fs/promises';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
 import { describe, expect, onTestFinished, test } from 'vitest';
 import { startProxy } from '../support/proxy.ts';
 import { TOKEN_SECRET, token, until, useWorld } from '../support/world.ts';
@@ -127,6 +130,26 @@ describe('earshot bench', () => {
       expect(code).toBe(0);
     },
   );
+
+  test('times and checks views, and notices a radius other than the one in its settings', async () => {
+    const folder = await mkdtemp(join(tmpdir(), 'earshot-bench-'));
+    onTestFinished(() => rm(folder, { recursive: true }));
+    const gateways = await Promise.all([0, 1].map(() => world.addGateway({ scenes: { seen: { view: 50 } } })));
+    const run = async (view: number) => {
+      await writeFile(join(folder, 'earshot.yaml'), `scenes: { seen: { view: ${view} } }`);
+      const flags = ['-c', join(folder, 'earshot.yaml'), '--scene', 'seen', '--url', gateways.map(urlOf).join()];
+      return earshot(['bench', 'view', ...small, ...flags, '--hearers', '10', '--seed', `${view}`, '--json']).done;
+    };
+    const report = JSON.parse((await run(50)).stdout);
+    expect(report).toMatchObject({
+      exact: true,
+      view: { missing: 0, wrong: 0, latencyMs: { p50: expect.any(Number) } },
+    });
+    expect(report.view.expected).toBeGreaterThan(100);
+    const mismatched = await run(80);
+    expect([mismatched.code, JSON.parse(mismatched.stdout).view.missing > 0]).toEqual([1, true]);
+    expect((await run(0)).stderr).toContain('views are off: set scenes.seen.view');
+  });
 
   test('reports refusals apart from loss, with the settings to raise', async () => {
     const limits = { say: { burst: 1, perSecond: 0.001 }, connect: { burst: 20, perSecond: 40 } };

@@ -46,6 +46,14 @@ describe('ops', () => {
     expect([...a.player.channels.keys()].sort()).toEqual(['whisper', 'world']);
   });
 
+  test('report a message that was received', async () => {
+    const [{ player, id, of }, other] = [await startPlayer(world), await world.connect(1)];
+    await player.ready;
+    await other.ok({ op: 'whisper', to: id, text: 'rude' });
+    const message = await until(() => of('message').find(({ text }) => text === 'rude'));
+    expect(await player.report(message, 'abuse')).toEqual({ report: expect.any(String) });
+  });
+
   test('block and unblock in the order called', async () => {
     const { player } = await startPlayer(world);
     const [, , , { players }] = await Promise.all([

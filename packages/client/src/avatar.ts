@@ -35,6 +35,7 @@ export class Avatar {
   readonly #dispatch: Dispatch<AvatarEvents>;
   readonly #moveIntervalMs: number;
   #hasMoved = false;
+  #wasRefused = false;
   #lastMove: Request | undefined;
   #cooldown: Timer;
   #placementDue: Timer;
@@ -80,7 +81,9 @@ export class Avatar {
   move(pos: Position): void {
     const copy = copyPosition(pos);
     const goal = this.#goal;
-    if (!goal || goal.placed || (copy.length === goal.pos.length && copy.every((v, i) => v === goal.pos[i]))) return;
+    if (!goal || goal.placed) return;
+    if (!this.#wasRefused && copy.length === goal.pos.length && copy.every((v, i) => v === goal.pos[i])) return;
+    this.#wasRefused = false;
     goal.pos = copy;
     this.#hasMoved = true;
     if (!this.#cooldown) this.#sendMove();
@@ -102,6 +105,11 @@ export class Avatar {
   repeatMove(afterMs: number): void {
     this.#hasMoved = true;
     this.#coolDown(afterMs);
+  }
+
+  /** The gateway is not where the last move said, so the same position is worth sending again. */
+  moveRefused(): void {
+    this.#wasRefused = true;
   }
 
   placed(event: PlacedEvent): void {

@@ -236,7 +236,10 @@ export class Player extends Connection<PlayerEvents> {
 
   protected override refused(event: ErrorEvent): void {
     if (event.code === 'rate_limited') this.#avatar.repeatMove(event.retryAfterMs ?? 0);
-    else super.refused(event);
+    else {
+      this.#avatar.moveRefused();
+      super.refused(event);
+    }
   }
 
   protected interrupted(isFinal: boolean): void {
