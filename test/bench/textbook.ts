@@ -1,5 +1,5 @@
 // The textbook deployment: 100,000 players on 20 gateways, an 86,400 m map, 50 m cells and a 500 m range.
-// npx tsx test/bench/textbook.ts [--players 100000] [--gateways 20] [--moves 0.05] [--rate 500] [--seconds 20]
+// npx tsx test/bench/textbook.ts [--players 100000] [--gateways 20] [--moves 0.1] [--rate 1000] [--seconds 20]
 // It needs Linux and about 6 GB of memory.
 import { setTimeout as sleep } from 'node:timers/promises';
 import { setFlagsFromString } from 'node:v8';
@@ -16,7 +16,7 @@ const SAMPLE = 5000;
 /** A tenth of the textbook's neighbour table. */
 const GOAL_BYTES = 175e6;
 
-const options = numberFlags({ players: 100_000, gateways: 20, moves: 0.05, rate: 500, seconds: 20 });
+const options = numberFlags({ players: 100_000, gateways: 20, moves: 0.1, rate: 1000, seconds: 20 });
 const { players, moves, rate, seconds } = options;
 const sum = (numbers: number[]): number => numbers.reduce((total, number) => total + number, 0);
 
