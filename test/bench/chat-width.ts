@@ -1,0 +1,93 @@
+// Chat's features through the SDK, at a usual size and at ten times that: npx tsx test/bench/chat-width.ts
+// Needs a build and Linux. A gateway and its Redis share one core, and the clients have another.
+import type { Player } from '@earshot/client';
+import { Fleet } from '../faults/fleet.ts';
+import { startRedis } from '../support/redis.ts';
+import { until } from '../support/redis-process.ts';
+import { onServerCore } from './chat/cores.ts';
+
+const MISSED = 50;
+const rows: Record<string, Record<string, number>> = {};
+
+async function measure(count: number): Promise<void> {
+  const { redis, fleet, gateway } = await onServerCore(async () => {
+    const redis = await startRedis();
+    const fleet = await Fleet.create({ redis: { url: redis.url } });
+    return { redis, fleet, gateway: (await fleet.addGateways(1))[0]! };
+  });
+  const cpu = async (): Promise<number> =>
+    (await gateway.cpuSeconds()) + (await redis.stat('used_cpu_sys')) + (await redis.stat('used_cpu_user'));
+  let heard = 0;
+
+  async function time(feature: string, jobs: number, work: () => Promise<unknown>, messages = 0): Promise<void> {
+    const [cpuBefore, began, expected] = [await cpu(), performance.now(), heard + messages];
+    await work();
+    await until(() => heard >= expected, feature);
+    const seconds = (performance.now() - began) / 1000;
+    rows[feature] = {
+      ...rows[feature],
+      [`a second, ${count} players`]: Math.round(jobs / seconds),
+      [`server µs each, ${count} players`]: Math.round((1e6 * ((await cpu()) - cpuBefore)) / jobs),
+    };
+  }
+
+  async function connectAll(resume?: Record<string, string>): Promise<Player[]> {
+    const all: Player[] = [];
+    while (all.length < count) {
+      const wave = Array.from({ length: 250 }, (_, i) =>
+        fleet.player(`p${all.length + i}`, { url: gateway.url, resume }),
+      );
+      for (const player of wave) player.on('message', () => heard++);
+      await Promise.all(wave.map(({ ready }) => ready));
+      all.push(...wave);
+    }
+    return all;
+  }
+
+  try {
+    let players: Player[] = [];
+    await time('connect', count, async () => (players = await connectAll()));
+    const each = (work: (player: Player, index: number) => Promise<unknown>): Promise<unknown> =>
+      Promise.all(players.map(work));
+    await time(
+      'whisper',
+      count,
+      () => each((player, i) => player.whisper(`p${(i + 7) % count}`, 'meet at the mill')),
+      2 * count,
+    );
+
+    const teams: string[] = [];
+    const leaders = players.filter((_, i) => i % 2 === 0);
+    const form = async (leader: Player, i: number): Promise<void> => {
+      teams[i] = (await leader.createTeam()).channel;
+      await leader.invite(teams[i], `p${2 * i + 1}`);
+      await players[2 * i + 1]!.accept(teams[i]);
+    };
+    await time('form a team of two', count / 2, () => Promise.all(leaders.map(form)));
+    await time(
+      'team message',
+      count,
+      () => each((player, i) => player.say(teams[i >> 1]!, 'pull in three')),
+      2 * count,
+    );
+
+    const resume = { world: players[0]!.channels.get('world')! };
+    for (const player of players) player.close();
+    const speaker = fleet.player('speaker', { url: gateway.url });
+    for (let i = 0; i < MISSED; i++) await speaker.say('world', `meet at the mill ${i}`);
+    await time(
+      `connect and resume ${MISSED} messages`,
+      count,
+      async () => (players = await connectAll(resume)),
+      MISSED * count,
+    );
+    await time(`history page of ${MISSED}`, count, () => each((player) => player.history('world')));
+  } finally {
+    await fleet.stop();
+    await redis.stop();
+  }
+}
+
+await measure(1000);
+await measure(10_000);
+console.table(rows);

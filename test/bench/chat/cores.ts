@@ -1,0 +1,25 @@
+import { execFileSync, spawn } from 'node:child_process';
+import { tether } from '../../support/redis-process.ts';
+
+const [SERVER_CORE, LOAD_CORE] = [0, 1];
+
+function moveTo(core: number): void {
+  execFileSync('taskset', ['-acp', String(core), String(process.pid)]);
+}
+
+/** Whatever `start` spawns shares one core. This process, which makes the load, then has another. Linux only. */
+export async function onServerCore<Started>(start: () => Promise<Started>): Promise<Started> {
+  moveTo(SERVER_CORE);
+  return start().finally(() => moveTo(LOAD_CORE));
+}
+
+/** An idle virtual CPU can take 100 ms to wake. These loops run only when nothing else would, and end with this process. */
+export function keepCoresAwake(): void {
+  for (const core of [SERVER_CORE, LOAD_CORE]) {
+    const loop = spawn('taskset', ['-c', String(core), 'chrt', '--idle', '0', 'sh', '-c', 'while :; do :; done'], {
+      stdio: 'ignore',
+    });
+    tether(loop);
+    loop.unref();
+  }
+}
