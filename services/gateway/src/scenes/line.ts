@@ -1,7 +1,6 @@
 import { CellIndex } from '@earshot/aoi';
 import { type Sound, WHOLE_CELL } from '@earshot/store';
-import type { Meters } from '../meters.ts';
-import type { Overheard } from '../overheard.ts';
+import type { Audience } from '../audience.ts';
 import type { Player } from '../player.ts';
 import type { Area, Areas } from './areas.ts';
 import type { Geometry, Point } from './geometry.ts';
@@ -13,8 +12,7 @@ import { Viewer } from './views/viewer.ts';
 
 export interface LineParts extends StageParts {
   areas: Areas;
-  overheard: Overheard;
-  meters: Meters;
+  audience: Audience;
 }
 
 /** What this gateway has in one line of one scene, and the delivery of local speech to its players there. */
@@ -31,6 +29,8 @@ export class Line {
   #puppets: Puppets | undefined;
   /** By handle. */
   readonly #players: (Player | undefined)[] = [];
+  /** By handle: the list of each player's outbox. */
+  readonly #lists: number[] = [];
   readonly #freeHandles: number[] = [];
 
   constructor(scene: string, number: number, geometry: Geometry, parts: LineParts) {
@@ -66,6 +66,7 @@ export class Line {
     const [cx, cy] = [this.geometry.cell(x), this.geometry.cell(y)];
     const areas = holdAreas(this.#parts.areas, this, cx, cy);
     this.#players[handle] = player;
+    this.#lists[handle] = player.outbox.list;
     this.#index.insert(handle, x, y, z);
     const home = this.#homeAmong(areas, cx, cy);
     const spot: Spot = {
@@ -124,6 +125,7 @@ export class Line {
     if (body) this.stage!.remove(body);
     this.#index.remove(handle);
     this.#players[handle] = undefined;
+    this.#lists[handle] = -1;
     this.#freeHandles.push(handle);
     for (const area of areas) this.#parts.areas.release(area);
   }
@@ -203,23 +205,8 @@ export class Line {
     return inside.length;
   }
 
-  /** The author of a message from elsewhere is read out of it only if a listener blocks anyone. */
-  #deliver(count: number, event: string | Buffer, knownAuthor: string | undefined): Buffer {
-    const { overheard, meters } = this.#parts;
-    const { found } = this.#index;
-    const bytes = overheard.begin(event, count);
-    let author: string | null | undefined = knownAuthor;
-    for (let i = 0; i < count; i++) {
-      const player = this.#players[found[i]!]!;
-      if (player.blocks) {
-        if (author === undefined) author = JSON.parse(event.toString()).from as string | null;
-        if (!player.hears(author, false)) continue;
-      }
-      player.outbox.push(bytes);
-      overheard.heardBy(player.mark);
-      meters.deliveries++;
-    }
-    return bytes;
+  #deliver(count: number, event: string | Buffer, author: string | undefined): Buffer {
+    return this.#parts.audience.deliver(this.#index.found, count, this.#lists, event, author);
   }
 
   #homeAmong(areas: Area[], cx: number, cy: number): Area {

@@ -3,12 +3,11 @@ import { type PlayerRecord, readSpeech, type Store } from '@earshot/store';
 import { Polls } from '@earshot/store/scenes/polls';
 import { ViewBatches } from '@earshot/store/scenes/view-batches';
 import type { Logger } from 'pino';
+import type { Audience } from '../audience.ts';
 import type { Handlers } from '../dispatch.ts';
 import { unexpected } from '../faults.ts';
 import type { Flusher } from '../flusher.ts';
-import type { Lease } from '../lease.ts';
 import type { Meters } from '../meters.ts';
-import type { Overheard } from '../overheard.ts';
 import type { Player } from '../player.ts';
 import type { Policy } from '../policy.ts';
 import type { PlayerListener } from '../sessions.ts';
@@ -30,8 +29,8 @@ export interface SceneParts {
   meters: Meters;
   flusher: Flusher;
   policy: Policy;
-  overheard: Overheard;
-  lease: Lease;
+  audience: Audience;
+  said(event: string): void;
   players: ReadonlyMap<string, Player>;
 }
 
@@ -57,8 +56,7 @@ export class Scenes implements PlayerListener {
       const line = lines.get(area.scene, area.line);
       if (line) readSpeech(payload, store.ids.boot, line.hear);
     });
-    const viewMeters = { viewMoves: 0 };
-    const lines: Lines = new Lines({ ...parts, areas, polls, batches, viewMeters, rounds: new Rounds(flusher) });
+    const lines: Lines = new Lines({ ...parts, areas, polls, batches, rounds: new Rounds(flusher) });
     const shared = { ...parts, areas, polls, lines, failed };
     const lookups = new Lookups(shared);
     this.#parts = parts;

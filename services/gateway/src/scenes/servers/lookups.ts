@@ -1,9 +1,8 @@
 import type { CellIndex } from '@earshot/aoi';
 import { type OpResult, Refusal } from '@earshot/protocol';
 import type { Polls, Tally } from '@earshot/store/scenes/polls';
+import type { Audience } from '../../audience.ts';
 import type { OpOf } from '../../dispatch.ts';
-import type { Meters } from '../../meters.ts';
-import type { Overheard } from '../../overheard.ts';
 import type { Player } from '../../player.ts';
 import type { Geometry } from '../geometry.ts';
 import type { Lines } from '../lines.ts';
@@ -15,8 +14,7 @@ export interface LookupParts {
   polls: Polls;
   lines: Lines;
   players: ReadonlyMap<string, Player>;
-  overheard: Overheard;
-  meters: Meters;
+  audience: Audience;
   failed(error: unknown): void;
 }
 
@@ -99,13 +97,9 @@ export class Lookups {
   }
 
   #deliver({ scene, to, from, event }: Remark): boolean {
-    const { players, overheard, meters } = this.#parts;
-    const player = players.get(to);
+    const player = this.#parts.players.get(to);
     if (player?.spot?.line.scene !== scene) return false;
-    if (!player.hears(from, false)) return true;
-    player.outbox.push(overheard.begin(event, 1));
-    overheard.heardBy(player.mark);
-    meters.deliveries++;
+    this.#parts.audience.deliverTo(player, event, from);
     return true;
   }
 }

@@ -27,6 +27,7 @@ export interface ServerOpParts {
   lookups: Lookups;
   policy: Policy;
   meters: Meters;
+  said(event: string): void;
 }
 
 /** What game servers do. */
@@ -176,6 +177,7 @@ export class ServerOps {
     else if (!(await lookups.remark({ scene: line.scene, to, from: as, event })))
       throw new Refusal('not_found', `${quote(to)} is not in ${quote(line.scene)}`);
     meters.messages++;
+    this.#parts.said(event);
     return { id };
   }
 

@@ -1,18 +1,15 @@
 import { type Aoi, createAoi, type EntitySettings } from '@earshot/aoi';
 import type { SceneSettings } from '@earshot/protocol';
+import type { Meters } from '../../meters.ts';
 import type { Geometry, Point } from '../geometry.ts';
 import { type Entity, outranks } from './entity.ts';
 import { Figure } from './figure.ts';
-
-export interface ViewMeters {
-  viewMoves: number;
-}
 
 /** Who sees whom in one line, as of the last tick. It changes only in `advance`, so viewers may be served at leisure. */
 export class Scenery {
   tick = 0;
   settings: SceneSettings;
-  readonly meters: ViewMeters;
+  readonly meters: Meters;
   readonly #byId = new Map<string, Figure>();
   #geometry: Geometry;
   #aoi: Aoi;
@@ -21,7 +18,7 @@ export class Scenery {
   #marks: number[] = [];
   #stamp = 0;
 
-  constructor(geometry: Geometry, meters: ViewMeters) {
+  constructor(geometry: Geometry, meters: Meters) {
     this.settings = geometry.settings;
     this.meters = meters;
     this.#geometry = geometry;

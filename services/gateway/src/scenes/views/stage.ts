@@ -1,8 +1,9 @@
+import type { Meters } from '../../meters.ts';
 import type { Geometry, Point } from '../geometry.ts';
 import type { Entity, Profile } from './entity.ts';
 import { MOVED, REDESCRIBED } from './follower.ts';
 import type { Round, Rounds } from './rounds.ts';
-import { Scenery, type ViewMeters } from './scenery.ts';
+import { Scenery } from './scenery.ts';
 import { Sharing, type SharingParts } from './sharing.ts';
 import type { Viewer } from './viewer.ts';
 
@@ -10,7 +11,7 @@ const VIEWERS_PER_CLOCK_READING = 16;
 
 export interface StageParts extends SharingParts {
   rounds: Rounds;
-  viewMeters: ViewMeters;
+  meters: Meters;
 }
 
 /** The views of one line. Changes to entities are only noted here; each tick then shows and shares them. */
@@ -28,7 +29,7 @@ export class Stage implements Round {
   #unserved: Iterator<Entity> | undefined;
 
   constructor(scene: string, line: number, geometry: Geometry, parts: StageParts) {
-    this.scenery = new Scenery(geometry, parts.viewMeters);
+    this.scenery = new Scenery(geometry, parts.meters);
     this.sharing = new Sharing({ scene, line, geometry, watchers: this.#watchers, stage: this }, parts);
     this.#rounds = parts.rounds;
     this.#geometry = geometry;

@@ -11,17 +11,18 @@ export function viewOpening(watcher: string | undefined): string {
   return JSON.stringify({ type: 'view', watcher }).slice(0, -1);
 }
 
-/** Sends one event or, if that would not fit a frame, several that have the same effect. */
-export function sendView(outbox: Outbox, opening: string, pieces: ViewPieces): void {
+/** Sends one event or, if that would not fit a frame, several that have the same effect. Returns whether it sent any. */
+export function sendView(outbox: Outbox, opening: string, pieces: ViewPieces): boolean {
   let json = opening;
   for (const section of SECTIONS) {
     const list = pieces[section];
     if (list !== undefined && list.length > 0) json += `,"${section}":[${list.join(',')}]`;
   }
-  if (json === opening) return;
+  if (json === opening) return false;
   const event = Buffer.from(`${json}}`);
   if (event.length <= ITEM_BYTES) outbox.push(event);
   else for (const section of SECTIONS) sendInRuns(outbox, `${opening},"${section}":[`, pieces[section] ?? []);
+  return true;
 }
 
 function sendInRuns(outbox: Outbox, head: string, list: string[]): void {

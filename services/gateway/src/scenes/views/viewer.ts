@@ -20,7 +20,7 @@ export class Viewer {
   firstArea = -1;
   lastArea = -1;
   readonly #opening: string;
-  readonly #backlog: number;
+  readonly #isPlayer: boolean;
   #outbox: Outbox | undefined;
   #known: Figure[] = [];
   /** For each known figure, the tick up to which the client is informed. */
@@ -32,7 +32,7 @@ export class Viewer {
   constructor(outbox: Outbox | undefined, watcher?: string) {
     this.#outbox = outbox;
     this.#opening = viewOpening(watcher);
-    this.#backlog = watcher === undefined ? PLAYER_BACKLOG : SERVER_BACKLOG;
+    this.#isPlayer = watcher === undefined;
   }
 
   /** Starts afresh with another connection, or with none. */
@@ -54,13 +54,14 @@ export class Viewer {
     if (!outbox) return true;
     const inView = scenery.markView(self);
     if (inView === 0 && this.#known.length === 0) return true;
-    if (outbox.backlog > this.#backlog) return false;
+    if (outbox.backlog > (this.#isPlayer ? PLAYER_BACKLOG : SERVER_BACKLOG)) return false;
     const pieces: Required<ViewPieces> = { leave: [], enter: [], move: [], change: [], emit: [] };
     this.#dropLeavers(outbox, scenery, pieces.leave);
     let complete = this.#addNews(self, scenery, pieces);
     if (this.#known.length < inView && !this.#addNewcomers(self, scenery, inView, pieces)) complete = false;
     scenery.meters.viewMoves += pieces.move.length;
-    sendView(outbox, this.#opening, pieces);
+    // A tick is already a batch. Left to wait, a whole round of writes would stand in front of the next chat.
+    if (sendView(outbox, this.#opening, pieces) && this.#isPlayer) outbox.flush();
     return complete;
   }
 
