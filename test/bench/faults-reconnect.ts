@@ -1,5 +1,6 @@
-// Kills a gateway under its players, and times their return to another: npx tsx test/bench/faults-reconnect.ts
-// A player is back when it is signed in, stands where it stood, and has the message that was said meanwhile.
+// Kills a gateway under its players, and times their return to another.
+// npx tsx test/bench/faults-reconnect.ts [--players 5000] [--missed 50]
+// A player is back when it is signed in, stands where it stood, and has all that was said on `world` meanwhile.
 import type { Player } from '@earshot/client';
 import { seeded } from '../faults/fault-run.ts';
 import { Fleet } from '../faults/fleet.ts';
@@ -9,13 +10,13 @@ import { conclude, numberFlags } from './faults-options.ts';
 
 const GOAL_MS = 5000;
 const SIDE = 2000;
-const options = numberFlags({ players: 5000 });
+const options = numberFlags({ players: 5000, missed: 50 });
 
 const redis = await startRedis({ persistent: true });
 const fleet = await Fleet.create({ redis: { url: redis.url } });
 try {
   const [doomed, survivor] = await fleet.addGateways(2);
-  const speaker = fleet.player('speaker', { url: survivor!.url });
+  const speakers = Array.from({ length: options.missed }, (_, i) => fleet.player(`s${i}`, { url: survivor!.url }));
   const random = seeded('reconnect');
   const players: Player[] = [];
   while (players.length < options.players) {
@@ -28,14 +29,17 @@ try {
 
   const times: number[] = [];
   let failedDials = 0;
-  const cpuBefore = { gateway: await survivor!.cpuSeconds(), clients: process.cpuUsage() };
+  const cpuBefore = { gateway: await survivor!.cpuSeconds(), clients: process.cpuUsage(), redis: await redis.cpuSeconds() };
   const killedAt = performance.now();
   for (const player of players) {
     player.on('status', (status) => status === 'reconnecting' && failedDials++);
-    player.on('message', () => player.locate().then(() => times.push(performance.now() - killedAt)));
+    let heard = 0;
+    player.on('message', async () => {
+      if (++heard === options.missed) await player.locate().then(() => times.push(performance.now() - killedAt));
+    });
   }
   await doomed!.stop();
-  await speaker.say('world', 'said meanwhile');
+  await Promise.all(speakers.map((speaker) => speaker.say('world', 'said meanwhile')));
   await until(() => times.length === players.length, 'everyone to be back', 60);
 
   const clients = process.cpuUsage(cpuBefore.clients);
@@ -45,6 +49,7 @@ try {
     lastMs: Math.round(times.at(-1)!),
     failedDials: failedDials - players.length,
     gatewayCpuMs: Math.round(((await survivor!.cpuSeconds()) - cpuBefore.gateway) * 1000),
+    redisCpuMs: Math.round(((await redis.cpuSeconds()) - cpuBefore.redis) * 1000),
     clientsCpuMs: Math.round((clients.user + clients.system) / 1000),
   };
   conclude(report, report.lastMs <= GOAL_MS);

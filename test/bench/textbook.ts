@@ -26,7 +26,7 @@ const fleet = await Fleet.create({ redis: { url: redis.url }, scenes: { default:
 async function cpu(): Promise<{ gateways: number; redis: number; at: number }> {
   return {
     gateways: sum(await Promise.all(fleet.gateways.map((gateway) => gateway.cpuSeconds()))),
-    redis: (await redis.stat('used_cpu_sys')) + (await redis.stat('used_cpu_user')),
+    redis: await redis.cpuSeconds(),
     at: performance.now() / 1000,
   };
 }

@@ -63,6 +63,10 @@ export class TestRedis {
     return Number(new RegExp(`^${name}:(?:calls=)?([\\d.]+)`, 'm').exec(info)?.[1] ?? 0);
   }
 
+  async cpuSeconds(): Promise<number> {
+    return (await this.stat('used_cpu_sys')) + (await this.stat('used_cpu_user'));
+  }
+
   /** Waits until its replica has all that has been written so far. */
   async replicated(): Promise<void> {
     const written = await this.stat('master_repl_offset');
