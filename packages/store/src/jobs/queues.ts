@@ -1,35 +1,18 @@
-import { setTimeout as sleep } from 'node:timers/promises';
-import type { Job, JobsOptions, Queue, QueueOptions } from 'bullmq';
+import type { JobsOptions, Queue, QueueOptions } from 'bullmq';
 import type { Logger } from 'pino';
 import type { Client } from '../link-clients.ts';
 import type { Store } from '../store.ts';
+import type { Consumer, Processor } from './consumer.ts';
 
-/** A dead worker's jobs go to another after the lock and at most two checks. */
-const LOCK_MS = 10_000;
-const STALL_CHECK_MS = 2000;
-/** How long a stopping worker lets its jobs run before it interrupts them, and then how long it waits for that. */
-const GRACE_MS = 3000;
-const INTERRUPT_MS = 1000;
-const REST_MS = 1000;
+export type { Consumer };
 
-/** Waits 2 s after the first failure and twice as long after each further one, up to 5 minutes. */
+/** A consumer waits 2 s after the first failure and twice as long after each further one, up to 5 minutes. */
 export const RETRYING = { backoff: { type: 'custom' }, stackTraceLimit: 0 } satisfies JobsOptions;
-
-function backoffStrategy(failures: number): number {
-  return Math.round(Math.min(2 ** failures, 300) * (1000 - 200 * Math.random()));
-}
 
 /** A failure that another attempt would not mend. BullMQ knows it by its name. */
 export class FinalFailure extends Error {
   override readonly name: string = 'UnrecoverableError';
 }
-
-export interface Consumer {
-  close(): Promise<void>;
-}
-
-/** A job may be run again after a crash. `signal` says that the worker is stopping. */
-export type Processor<Data> = (job: Job<Data>, signal: AbortSignal) => Promise<unknown>;
 
 /** One service's access to BullMQ, which is loaded and connected at the first use. Each queue has a slot of its own. */
 export class Queues {
@@ -50,27 +33,8 @@ export class Queues {
   }
 
   async consume<Data>(name: string, concurrency: number, process: Processor<Data>): Promise<Consumer> {
-    const { Worker } = await import('bullmq');
-    const worker = new Worker<Data>('queue', (job, _token, signal) => process(job, signal!), {
-      ...this.#options(name),
-      concurrency,
-      lockDuration: LOCK_MS,
-      lockRenewTime: LOCK_MS / 4,
-      stalledInterval: STALL_CHECK_MS,
-      maxStalledCount: 100,
-      runRetryDelay: REST_MS,
-      settings: { backoffStrategy },
-    });
-    worker.on('error', (error) => this.#note(name, error));
-    return {
-      async close(): Promise<void> {
-        const idle = worker.pause().catch(() => {});
-        await Promise.race([idle, sleep(GRACE_MS, undefined, { ref: false })]);
-        worker.cancelAllJobs('the worker is stopping');
-        await Promise.race([idle, sleep(INTERRUPT_MS, undefined, { ref: false })]);
-        await worker.close(true);
-      },
-    };
+    const { startConsumer } = await import('./consumer.ts');
+    return startConsumer({ ...this.#options(name), concurrency }, process, (error) => this.#note(name, error));
   }
 
   /** Deletes a queue with all of its jobs. */

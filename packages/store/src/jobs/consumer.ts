@@ -1,0 +1,63 @@
+// This file loads BullMQ, so it is imported only when a consumer starts.
+import { setTimeout as sleep } from 'node:timers/promises';
+import { type Job, WaitingError, Worker, type WorkerOptions } from 'bullmq';
+
+/** A dead worker's jobs go to another after the lock and at most two checks. */
+const LOCK_MS = 10_000;
+const STALL_CHECK_MS = 2000;
+/** How long a stopping worker lets its jobs run before it interrupts them, and then how long it waits for that. */
+const GRACE_MS = 3000;
+const INTERRUPT_MS = 1000;
+const REST_MS = 1000;
+
+export interface Consumer {
+  close(): Promise<void>;
+}
+
+/** A job may be run again after a crash. `signal` says that the worker is stopping. */
+export type Processor<Data> = (job: Job<Data>, signal: AbortSignal) => Promise<unknown>;
+
+/** When Redis refuses to give out a job, as a full one does, BullMQ's own worker asks again without a pause. */
+class PatientWorker<Data> extends Worker<Data> {
+  protected override async moveToActive(token: string, name?: string): Promise<Job<Data>> {
+    try {
+      return await super.moveToActive(token, name);
+    } catch (error) {
+      await sleep(REST_MS);
+      throw error;
+    }
+  }
+}
+
+export function startConsumer<Data>(options: WorkerOptions, process: Processor<Data>, onError: (error: Error) => void): Consumer {
+  const run = async (job: Job<Data>, token?: string, signal?: AbortSignal): Promise<unknown> => {
+    try {
+      return await process(job, signal!);
+    } catch (error) {
+      if (!signal!.aborted) throw error;
+      // An interrupted job goes back to the queue, and that counts as no attempt.
+      await job.moveToWait(token);
+      throw new WaitingError();
+    }
+  };
+  const worker = new PatientWorker<Data>('queue', run, {
+    ...options,
+    lockDuration: LOCK_MS,
+    lockRenewTime: LOCK_MS / 4,
+    stalledInterval: STALL_CHECK_MS,
+    maxStalledCount: 100,
+    runRetryDelay: REST_MS,
+    settings: { backoffStrategy: (failures) => Math.round(Math.min(2 ** failures, 300) * (1000 - 200 * Math.random())) },
+  });
+  worker.on('error', onError);
+  return {
+    // BullMQ's own gentle close never ends while Redis is away.
+    async close(): Promise<void> {
+      const idle = worker.pause().catch(() => {});
+      await Promise.race([idle, sleep(GRACE_MS, undefined, { ref: false })]);
+      worker.cancelAllJobs('the worker is stopping');
+      await Promise.race([idle, sleep(INTERRUPT_MS, undefined, { ref: false })]);
+      await worker.close(true);
+    },
+  };
+}
