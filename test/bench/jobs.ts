@@ -11,7 +11,9 @@ import { end, until } from '../support/redis-process.ts';
 import { spawnWorker } from '../worker/worker-process.ts';
 
 const number = (fallback: number) => ({ type: 'string', default: String(fallback) }) as const;
-const { values } = parseArgs({ options: { players: number(100_000), channels: number(20_000), messages: number(100_000) } });
+const { values } = parseArgs({
+  options: { players: number(100_000), channels: number(20_000), messages: number(100_000) },
+});
 const upTo = (count: string): number[] => Array.from({ length: Number(count) }, (_, i) => i);
 
 const redis = await startRedis({ config: ['slowlog-log-slower-than 500', 'slowlog-max-len 100000'] });
@@ -37,10 +39,14 @@ async function call(method: string, path: string, body?: object): Promise<Respon
 async function time(label: string, path: string, body?: object): Promise<void> {
   await redis.call('slowlog', 'reset');
   let job = (await (await call('POST', path, body)).json()) as Record<string, never>;
-  await until(async () => {
-    job = (await (await call('GET', `/v1/jobs/${job.id}`)).json()) as typeof job;
-    return job.finishedAt;
-  }, label, 300);
+  await until(
+    async () => {
+      job = (await (await call('GET', `/v1/jobs/${job.id}`)).json()) as typeof job;
+      return job.finishedAt;
+    },
+    label,
+    300,
+  );
   const slow = await redis.call<number[][]>('slowlog', 'get', -1);
   const longest = slow.reduce((most, entry) => Math.max(most, entry[2]!), 500) / 1000;
   const seconds = (job.finishedAt! - job.createdAt!) / 1000;
