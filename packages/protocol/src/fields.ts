@@ -6,7 +6,8 @@ export const CHANNELS_PER_PLAYER = 64;
 export const Id = Type.String({ minLength: 1, maxLength: 128 });
 export const Ref = Type.Union([Type.String({ maxLength: 128 }), Type.Number()]);
 export const Key = Type.String({ minLength: 1, maxLength: 128 });
-export const Cursor = Type.String({ pattern: '^\\d{1,15}-\\d{1,15}$', title: 'a cursor' });
+export const CURSOR: RegExp = /^\d{1,15}-\d{1,15}$/;
+export const Cursor = Type.String({ pattern: CURSOR.source, title: 'a cursor' });
 export const Channel = Type.String({ minLength: 1, maxLength: 256 });
 
 export const NAME_PATTERN = '[\\p{L}\\p{N}_][\\p{L}\\p{M}\\p{N}_.-]{0,63}';

@@ -9,6 +9,7 @@ import type { Player } from './player.ts';
 /** Reading stops while this much waits behind a slow op. Each frame counts for a little more than its bytes. */
 const BACKLOG_BYTES = 64 * 1024;
 const FRAME_WEIGHT = 64;
+const PARTING_BYTES = 4 * 1024 * 1024;
 const SERVER_PATIENCE = 32 * 1024 * 1024;
 /** Stands in for a ping or an unasked pong, so that those count against the limit on ops. */
 const NO_OPS = Buffer.from('[]');
@@ -82,7 +83,8 @@ export class Connection implements Outlet {
   close(code: CloseCode, reason: string): void {
     if (code !== CloseCode.tooSlow) this.outbox.flush();
     if (this.open) this.#host.closing(this, code);
-    this.#webSocket.close(code, reason);
+    // A close frame has room for 123 bytes of reason.
+    this.#webSocket.close(code, reason.replace(/[^ -~]/g, '?').slice(0, 123));
     this.#stop('dismissed');
     this.#webSocket.resume();
   }
@@ -98,7 +100,12 @@ export class Connection implements Outlet {
 
   #receive(frame: Buffer, binary: boolean): void {
     this.heard = true;
-    if (this.#state !== 'open') return;
+    if (this.#state !== 'open') {
+      // It is read only to find its close frame, which a flood must not be able to put off.
+      this.#backlogBytes += frame.length + FRAME_WEIGHT;
+      if (this.#backlogBytes > PARTING_BYTES) this.#webSocket.terminate();
+      return;
+    }
     if (this.#backlog) {
       this.#backlog.push([frame, binary]);
       this.#backlogBytes += frame.length + FRAME_WEIGHT;

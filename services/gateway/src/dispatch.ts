@@ -15,6 +15,7 @@ import {
 import type { Logger } from 'pino';
 import { rateLimited } from './allowance.ts';
 import type { Connection } from './connection.ts';
+import { refusalFor } from './faults.ts';
 import type { Meters } from './meters.ts';
 import type { Player } from './player.ts';
 
@@ -128,9 +129,7 @@ export class Dispatcher {
   }
 
   #refuse(connection: Connection, ref: Ref, error: unknown): void {
-    if (!(error instanceof Refusal)) this.#parts.logger.error({ err: error }, 'an op failed');
-    const { code, message, details } =
-      error instanceof Refusal ? error : new Refusal('unavailable', 'the gateway failed');
+    const { code, message, details } = refusalFor(error, this.#parts.logger);
     this.#parts.meters.refused(code);
     connection.outbox.send({ type: 'error', ref, code, message, ...details });
   }

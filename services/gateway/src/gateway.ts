@@ -9,6 +9,7 @@ import { Audience } from './audience.ts';
 import { blockHandlers } from './blocks.ts';
 import { Chat } from './chat.ts';
 import { Connections } from './connections.ts';
+import { Departures } from './departures.ts';
 import { Dispatcher } from './dispatch.ts';
 import { unexpected } from './faults.ts';
 import { Feeds } from './feeds.ts';
@@ -22,9 +23,11 @@ import { Meters } from './meters.ts';
 import { startModeration } from './moderation/index.ts';
 import { Notifier } from './notifier.ts';
 import { Overheard } from './overheard.ts';
+import type { PlayerListener } from './player.ts';
 import { Policy } from './policy.ts';
+import { Records } from './records.ts';
 import { Scenes } from './scenes/scenes.ts';
-import { type PlayerListener, Sessions } from './sessions.ts';
+import { Sessions } from './sessions.ts';
 import { Teams } from './teams.ts';
 import { tokenVerifier } from './tokens.ts';
 
@@ -61,10 +64,12 @@ export async function startGateway({ settings, store, logger, metrics, routes }:
     meters,
     logger,
     whispers: settings.channels.whisper,
-    reload: (player) => sessions.reload(player),
+    reload: (player) => records.reload(player),
   });
   const memberships = new Memberships(store, feeds, limits.social);
-  const sessions = new Sessions({ store, feeds, memberships, verifyToken, listeners, logger });
+  const records = new Records({ store, memberships, listeners, logger });
+  const departures = new Departures(store, feeds, logger);
+  const sessions = new Sessions({ store, memberships, listeners, logger, feeds, records, departures, verifyToken });
   const sceneParts = {
     settings,
     store,
@@ -130,7 +135,7 @@ export async function startGateway({ settings, store, logger, metrics, routes }:
     moderation.close();
     feeds.close();
     await scenes.close();
-    await sessions.releaseDeparted();
+    await departures.retry();
     await lease.end().catch(unexpected(logger, 'could not end the lease'));
     await notifier.close();
   };

@@ -1,5 +1,5 @@
 import { type Claims, cleanText, type Speaker, speakerOf } from '@earshot/protocol';
-import type { Invitation, ReceiptNote, Sanction } from '@earshot/store';
+import type { Invitation, PlayerRecord, ReceiptNote, Sanction } from '@earshot/store';
 import type { Allowance } from './allowance.ts';
 import type { Connection } from './connection.ts';
 import type { Outbox } from './outbox.ts';
@@ -71,6 +71,18 @@ export class Player {
   hears(author: string | null, authorOnly: boolean): boolean {
     return authorOnly ? author === this.id : author === null || !this.blocks?.has(author);
   }
+}
+
+/** The parts of a gateway that follow a player's life. */
+export interface PlayerListener {
+  /** The player's blocks and mutes have been set, for the first time or again. */
+  recordCopied?(player: Player): void;
+  /** Right after `welcome`, and again whenever the player's record may have changed. */
+  recordRead?(player: Player, record: PlayerRecord): void | Promise<void>;
+  welcomed?(player: Player): void;
+  tokenRefreshed?(player: Player): void;
+  /** The connection is over, and none of its ops is running. */
+  ended?(player: Player): void;
 }
 
 /** FNV-1a, cut to a small integer. */
