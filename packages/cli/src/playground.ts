@@ -12,7 +12,7 @@ import { Troupe } from './playground/troupe.ts';
 import { DIST, servePage } from './web-page.ts';
 
 const TOKEN_SECONDS = 3600;
-const VIEW = 90;
+const VIEW = 100;
 
 /** Adds the playground's own scene. It changes no other setting, nor a scene of that name that the user has set. */
 export function addPlaygroundScene(settings: Settings): void {

@@ -37,7 +37,7 @@ export const CAST: Part[] = [
   },
   {
     name: 'Wren',
-    route: inTower([8, -8], [11, -2], [3, -11]),
+    route: inTower([10, 2], [12, -3]),
     height: floorHeight(3),
     pace: 1,
     secondsBetweenLines: 6,
@@ -49,7 +49,7 @@ export const CAST: Part[] = [
   },
   {
     name: 'Odo',
-    route: inTower([-10, 3], [-6, 8]),
+    route: inTower([-9, -9], [-5, -12]),
     height: floorHeight(1),
     pace: 0.6,
     secondsBetweenLines: 13,

@@ -2,8 +2,8 @@ import type { Status } from '@earshot/client';
 import type { VNode } from 'preact';
 import { useLayoutEffect, useRef, useState } from 'preact/hooks';
 import { Brand } from '../look/brand.tsx';
+import { sentence } from '../look/sentence.ts';
 import { ChatBox } from './chat-box.tsx';
-import { sentence } from './chat-log.ts';
 import { whisperPrefix } from './commands.ts';
 import type { Draft } from './composer.tsx';
 import { Legend, Neighbours, TowerCard, Whereabouts } from './instruments.tsx';
@@ -60,7 +60,15 @@ export function App({ session }: { session: Session }): VNode {
         <TowerCard session={session} />
         <Legend session={session} />
         <p class="keys card">
-          <kbd>W</kbd> <kbd>A</kbd> <kbd>S</kbd> <kbd>D</kbd> or click to walk <kbd>Enter</kbd> to talk
+          <span class="walking">
+            <kbd>W</kbd> <kbd>A</kbd> <kbd>S</kbd> <kbd>D</kbd> or click to walk
+          </span>
+          <span class="walking">
+            <kbd>Enter</kbd> to talk
+          </span>
+          <span class="typing">
+            <kbd>Esc</kbd> to walk again
+          </span>
         </p>
         <Trouble session={session} />
       </main>

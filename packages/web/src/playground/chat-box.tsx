@@ -19,12 +19,19 @@ export function ChatBox({ session, draft }: { session: Session; draft: Draft }):
   const { shown } = log;
   const scroller = useRef<HTMLDivElement>(null);
   const isAtEnd = useRef(true);
+  const lastTop = useRef(0);
   useLayoutEffect(() => {
     isAtEnd.current = true;
   }, [log.tab]);
-  useLayoutEffect(() => {
+  const stayAtEnd = (): void => {
     if (isAtEnd.current) scroller.current!.scrollTop = scroller.current!.scrollHeight;
-  });
+  };
+  useLayoutEffect(stayAtEnd);
+  useLayoutEffect(() => {
+    const observer = new ResizeObserver(stayAtEnd);
+    observer.observe(scroller.current!);
+    return () => observer.disconnect();
+  }, []);
 
   return (
     <section class="chat" aria-label="Chat">
@@ -37,7 +44,10 @@ export function ChatBox({ session, draft }: { session: Session; draft: Draft }):
         tabIndex={0}
         ref={scroller}
         onScroll={({ currentTarget: { scrollHeight, scrollTop, clientHeight } }) => {
-          isAtEnd.current = scrollHeight - scrollTop - clientHeight < 24;
+          // Only scrolling up leaves the end. A box that shrinks, as under a phone's keyboard, does not.
+          if (scrollHeight - scrollTop - clientHeight < 24) isAtEnd.current = true;
+          else if (scrollTop < lastTop.current) isAtEnd.current = false;
+          lastTop.current = scrollTop;
         }}
       >
         {shown.length === 0 && <p class="empty">{WHEN_EMPTY[log.tab]}</p>}

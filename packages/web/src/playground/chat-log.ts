@@ -1,4 +1,5 @@
 import type { InviteEvent, MemberEvent, Message, Player } from '@earshot/client';
+import { sentence } from '../look/sentence.ts';
 
 export const TABS = ['all', 'local', 'world', 'team', 'whisper'] as const;
 export type Tab = (typeof TABS)[number];
@@ -132,10 +133,6 @@ export class ChatLog {
 export function tabOf(channel: string): Tab {
   if (channel.startsWith('cell:')) return 'local';
   return TABS.find((tab) => tab === channel.split(':', 1)[0]) ?? 'all';
-}
-
-export function sentence(text: string): string {
-  return text.charAt(0).toUpperCase() + text.slice(1) + (/[.?!]$/.test(text) ? '' : '.');
 }
 
 function labelOf(channel: string): string {

@@ -68,5 +68,5 @@ function promptOf({ log, range }: Session): string {
   if (log.tab === 'world') return 'Tell everyone';
   if (log.tab === 'team') return log.team ? 'Tell your team' : '/invite name';
   if (log.tab === 'whisper') return log.partner ? `Whisper to ${log.nameOf(log.partner)}` : '/w name text';
-  return `Talk within ${range.radius} m, or type / for commands`;
+  return `Talk within ${range.radius} m, or type /`;
 }

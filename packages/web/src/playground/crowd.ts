@@ -78,5 +78,5 @@ export function isBot(id: string | null): boolean {
 /** The same for an id in every tab. */
 export function colorOf(id: string): string {
   const hash = [...id].reduce((sum, letter) => (sum * 31 + letter.codePointAt(0)!) % 9973, 7);
-  return `hsl(${(hash * 47) % 360} 80% 76%)`;
+  return `hsl(${(hash * 137) % 360} 80% 76%)`;
 }

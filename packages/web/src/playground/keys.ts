@@ -30,7 +30,7 @@ export function listenToKeys(walker: Walker, onChat: (start?: string) => void): 
     const isIn = (selector: string): boolean => (event.target as Element).closest(selector) !== null;
     if (event.ctrlKey || event.metaKey || event.altKey || isIn('input')) return;
     if (key === '/') onChat('/');
-    else if (key === 'Enter' && !isIn('button, a')) onChat();
+    else if (key === 'Enter' && !isIn('a, button:not([role=tab])')) onChat();
     else if (code in CLIMBS) walker.climbTo(walker.floor + (event.repeat ? 0 : CLIMBS[code]!));
     else if (code in DIRECTIONS && !(code.startsWith('Arrow') && isIn('.chat'))) held.add(code);
     else return;
@@ -44,6 +44,12 @@ export function listenToKeys(walker: Walker, onChat: (start?: string) => void): 
     steer();
   }
 
+  /** A button on the map that kept the focus after a click would take the next Enter. */
+  function keepFocus(event: MouseEvent): void {
+    if ((event.target as Element).closest('main button')) event.preventDefault();
+  }
+
+  addEventListener('mousedown', keepFocus, { signal });
   addEventListener('keydown', press, { signal });
   addEventListener('keyup', release, { signal });
   addEventListener('blur', release, { signal });

@@ -23,7 +23,7 @@ function Splash({ error }: { error?: Error }): VNode {
 async function start(): Promise<void> {
   render(<Splash />, document.body);
   try {
-    const onPlaza = { x: 6 + Math.random() * 18, y: 6 + Math.random() * 14, z: 0 };
+    const onPlaza = { x: 6 + Math.random() * 12, y: 6 + Math.random() * 10, z: 0 };
     const session = new Session(await admit(visit ?? {}), visit?.at ?? onPlaza);
     document.title = `${session.admission.name} · Earshot playground`;
     addEventListener('pagehide', () => session.suspend());

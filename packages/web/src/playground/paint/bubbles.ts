@@ -1,4 +1,5 @@
 import type { Ground } from '../../point.ts';
+import type { Bubble } from '../crowd.ts';
 import type { Session } from '../session.ts';
 import type { Camera } from './camera.ts';
 import { box, fill, INK, type Pen, SANS } from './pen.ts';
@@ -14,33 +15,46 @@ interface Frame extends Ground {
   height: number;
 }
 
-/** `heads` holds the point above each figure on the screen. A speaker who is out of view has no bubble. */
+interface Placed extends Frame {
+  bubble: Bubble;
+  head: Ground;
+  lines: string[];
+}
+
+/** `heads` holds the point above each figure on the screen. A speaker who is out of sight has no bubble. */
 export function drawBubbles(pen: Pen, camera: Camera, { crowd }: Session, heads: Map<string, Ground>): void {
-  const now = performance.now();
-  const placed: Frame[] = [];
+  const placed: Placed[] = [];
   pen.font = `13px ${SANS}`;
-  for (const [id, { text, range, since, until }] of crowd.bubbles) {
+  for (const [id, bubble] of crowd.bubbles) {
     const head = heads.get(id);
-    if (!head) continue;
+    if (!head || head.x < 0 || head.x > camera.width || head.y > camera.height) continue;
+    const { text } = bubble;
     const lines = text === undefined ? ['• • •'] : wrap(text, (line) => pen.measureText(line).width <= WIDEST);
     const width = Math.max(...lines.map((line) => pen.measureText(line).width)) + 20;
     const height = lines.length * LINE_HEIGHT + (text === undefined ? 4 : 12);
     const x = Math.max(width / 2 + 4, Math.min(camera.width - width / 2 - 4, head.x));
-    const frame = clearOf(placed, { x, y: head.y - 8 - height / 2, width, height });
-    placed.push(frame);
-
-    pen.globalAlpha = Math.max(0, Math.min(1, (now - since) / FADE_MS, (until - now) / FADE_MS));
-    box(pen, frame, width, height, 10);
-    pen.moveTo(head.x + 5, frame.y + height / 2 - 1);
-    pen.lineTo(head.x, head.y);
-    pen.lineTo(head.x - 5, frame.y + height / 2 - 1);
-    fill(pen, text === undefined ? '#263345' : (PAPER[range ?? ''] ?? '#f6f9fc'));
-    pen.fillStyle = text === undefined ? '#aab7c7' : INK;
-    for (const [index, line] of lines.entries()) {
-      pen.fillText(line, frame.x, frame.y + (index - (lines.length - 1) / 2) * LINE_HEIGHT + 0.5);
-    }
+    placed.push({ ...clearOf(placed, { x, y: head.y - 8 - height / 2, width, height }), bubble, head, lines });
   }
+  // From the top down, so that a lifted bubble's tail passes behind the others.
+  for (const bubble of placed.sort((a, b) => a.y - b.y)) drawBubble(pen, bubble);
   pen.globalAlpha = 1;
+}
+
+function drawBubble(
+  pen: Pen,
+  { bubble: { text, range, since, until }, head, lines, x, y, width, height }: Placed,
+): void {
+  const now = performance.now();
+  pen.globalAlpha = Math.max(0, Math.min(1, (now - since) / FADE_MS, (until - now) / FADE_MS));
+  box(pen, { x, y }, width, height, 10);
+  pen.moveTo(head.x + 5, y + height / 2 - 1);
+  pen.lineTo(head.x, head.y);
+  pen.lineTo(head.x - 5, y + height / 2 - 1);
+  fill(pen, text === undefined ? '#263345' : (PAPER[range ?? ''] ?? '#f6f9fc'));
+  pen.fillStyle = text === undefined ? '#aab7c7' : INK;
+  for (const [index, line] of lines.entries()) {
+    pen.fillText(line, x, y + (index - (lines.length - 1) / 2) * LINE_HEIGHT + 0.5);
+  }
 }
 
 /** Lifts a bubble above those that it would cover. */

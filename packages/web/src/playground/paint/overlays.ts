@@ -59,7 +59,7 @@ export function drawRings(pen: Pen, camera: Camera, { scene, walker, ranges, ran
     circle(pen, me, radius);
     if (isChosen) fill(pen, `${color}1c`);
     stroke(pen, isChosen ? color : `${color}a6`, isChosen ? 2 : 1.25, dashes);
-    if (radius > 60) label(pen, `${name} ${metres} m`, shifted(me, radius * 0.8, radius * 0.6), color);
+    if (radius > 60) label(pen, `${name} ${metres} m`, shifted(me, radius * 0.93, radius * 0.37), color);
   };
   if (scene.view > 0) ring('view', scene.view, VIEW_COLOR, false, []);
   for (const range of ranges)
