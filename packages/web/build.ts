@@ -1,5 +1,6 @@
 // Builds each page into a folder of dist/web: index.html, and in assets/ its script, its styles and the icon.
 import { join } from 'node:path';
+import { WEBHOOK_EVENTS } from '@earshot/protocol';
 import { build } from 'esbuild';
 
 for (const page of ['playground', 'console']) {
@@ -13,6 +14,8 @@ for (const page of ['playground', 'console']) {
     },
     outdir: join(import.meta.dirname, '../../dist/web', page),
     loader: { '.html': 'copy', '.svg': 'copy' },
+    // Importing it from a page would bring in every schema.
+    define: { WEBHOOK_EVENTS: JSON.stringify(WEBHOOK_EVENTS) },
     bundle: true,
     minify: true,
     format: 'esm',

@@ -1,0 +1,19 @@
+import type { Admin } from '@earshot/client/admin';
+import { createContext } from 'preact';
+import { useContext } from 'preact/hooks';
+
+/** What a signed-in page may use. */
+export interface Access {
+  admin: Admin;
+  readOnly: boolean;
+  /** Counts the changes made from this console. Everything on screen is loaded again when it rises. */
+  revision: number;
+  changed(notice: string): void;
+  signOut(reason?: string): void;
+}
+
+export const AccessContext = createContext<Access>(undefined as never);
+
+export function useAccess(): Access {
+  return useContext(AccessContext);
+}

@@ -1,0 +1,78 @@
+import { type Admin, AdminError, type Page } from '@earshot/client/admin';
+import { useEffect, useState } from 'preact/hooks';
+import { useAccess } from './access.ts';
+
+/** With neither it is loading. With both, `data` is from before the error. */
+export interface Loading<Data> {
+  data?: Data;
+  error?: Error;
+  retry(): void;
+}
+
+export interface Paged<Data> extends Loading<Data> {
+  back?(): void;
+  onward?(): void;
+}
+
+/**
+ * Loads what `subject` names, again after each change and, with `everyMs`, while the tab is visible and no dialog
+ * is open, whose row might leave the list. A slow answer about an earlier subject is never shown.
+ */
+export function useLoad<Data>(
+  load: (admin: Admin) => Promise<Data>,
+  subject: unknown[],
+  everyMs?: number,
+): Loading<Data> {
+  const { admin, revision, signOut } = useAccess();
+  const key = JSON.stringify(subject);
+  const [retries, setRetries] = useState(0);
+  const [last, setLast] = useState<{ key: string; data?: Data; error?: Error }>();
+
+  useEffect(() => {
+    let isCurrent = true;
+    let timer: number | undefined;
+    async function run(isFirst: boolean): Promise<void> {
+      try {
+        if (isFirst || !(document.hidden || document.querySelector('dialog[open]'))) {
+          const data = await load(admin);
+          if (isCurrent) setLast({ key, data });
+        }
+      } catch (error) {
+        if (!isCurrent) return;
+        const code = error instanceof AdminError ? error.code : undefined;
+        if (code === 'unauthorized') return signOut('The admin no longer accepts your key.');
+        setLast((old) => ({
+          key,
+          data: old?.key === key && code !== 'not_found' ? old.data : undefined,
+          error: error as Error,
+        }));
+      }
+      if (isCurrent && everyMs) timer = setTimeout(() => run(false), everyMs);
+    }
+    void run(true);
+    return () => {
+      isCurrent = false;
+      clearTimeout(timer);
+    };
+  }, [key, revision, retries]);
+
+  return { ...(last?.key === key && last), retry: () => setRetries(retries + 1) };
+}
+
+/** The same, for a list that is read a page at a time. */
+export function usePages<Data extends Page<unknown>>(
+  load: (admin: Admin, after: string | undefined) => Promise<Data>,
+  subject: unknown[],
+  everyMs?: number,
+): Paged<Data> {
+  const key = JSON.stringify(subject);
+  const [trail, setTrail] = useState({ key, cursors: [] as string[] });
+  const cursors = trail.key === key ? trail.cursors : [];
+  const loading = useLoad((admin) => load(admin, cursors.at(-1)), [key, cursors.at(-1)], everyMs);
+  const next = loading.data?.next;
+  return {
+    ...loading,
+    back: cursors.length > 0 ? () => setTrail({ key, cursors: cursors.slice(0, -1) }) : undefined,
+    onward: next ? () => setTrail({ key, cursors: [...cursors, next] }) : undefined,
+  };
+}

@@ -1,0 +1,208 @@
+import type { ChannelInfo } from '@earshot/client/admin';
+import type { VNode } from 'preact';
+import { useState } from 'preact/hooks';
+import { count, counted } from '../format.ts';
+import { useLoad, usePages } from '../load.ts';
+import { Ask, Check, Field, Form, Select } from '../parts/change.tsx';
+import { Choice, Facts, Panel, PlayerLink, Presence, Search, Table } from '../parts/layout.tsx';
+import { Listed, Loaded } from '../parts/loaded.tsx';
+import { MessageLine } from '../parts/message-line.tsx';
+import { hrefOf, type Query } from '../route.ts';
+
+export function Channels({ query: { id = 'world' } }: { query: Query }): VNode {
+  const [prefix, setPrefix] = useState('');
+  const channels = usePages(
+    (admin, after) => admin.listChannels({ prefix: prefix.trim() || undefined, after, limit: 20 }),
+    [prefix],
+    5000,
+  );
+  const create = (
+    <Ask
+      verb="Create"
+      title="Create a channel"
+      done="Created the channel."
+      run={async (admin, { text }) =>
+        location.assign(hrefOf('channels', { id: (await admin.createChannel({ id: text('id').trim() })).id }))
+      }
+    >
+      <Field label="Id" name="id" placeholder="guild:wolves" required />
+    </Ask>
+  );
+  return (
+    <div class="split">
+      <Panel title="All channels" actions={create}>
+        <Search label="Id starts with" value={prefix} onInput={setPrefix} />
+        <Listed of={channels} empty="No channel’s id starts with that.">
+          {(items) =>
+            items.map((channel) => (
+              <Choice key={channel.id} href={hrefOf('channels', { id: channel.id })} isChosen={channel.id === id}>
+                <bdi>{channel.id}</bdi>
+                {channel.members !== null && <span class="tag">{counted(channel.members, 'member')}</span>}
+              </Choice>
+            ))
+          }
+        </Listed>
+      </Panel>
+      <Channel key={id} id={id} />
+    </div>
+  );
+}
+
+function Channel({ id }: { id: string }): VNode {
+  const channel = useLoad((admin) => admin.getChannel({ id }), []);
+  return (
+    <div class="stack">
+      <Loaded of={channel}>
+        {(info) => (
+          <>
+            <Settings channel={info} />
+            <History id={id} />
+            {info.members !== null && <Members id={id} leader={info.leader} />}
+          </>
+        )}
+      </Loaded>
+    </div>
+  );
+}
+
+function Settings({ channel }: { channel: ChannelInfo }): VNode {
+  const { id, join, history, slowMode, readOnly, maxMembers } = channel;
+  const actions = (
+    <>
+      <Ask
+        verb="Change"
+        title={`Change ${id}`}
+        done={`Changed ${id}.`}
+        run={(admin, { text, has }) => {
+          const wanted = {
+            slowMode: Number(text('slowMode')),
+            readOnly: has('readOnly'),
+            ...(has('join') && { join: text('join') }),
+          };
+          // What is left as it was goes on following the channel's type.
+          const changes = Object.entries(wanted).filter(
+            ([name, value]) => value !== channel[name as keyof ChannelInfo],
+          );
+          return admin.updateChannel({ id, ...Object.fromEntries(changes) });
+        }}
+      >
+        {id !== 'world' && (
+          <Select
+            label="Who may join"
+            name="join"
+            value={join}
+            options={[
+              ['open', 'Anyone'],
+              ['members', 'Only those added'],
+            ]}
+          />
+        )}
+        <Field label="Slow mode, in seconds between messages" name="slowMode" type="number" value={slowMode} required />
+        <Check label="Read-only: only the system may speak" name="readOnly" isOn={readOnly} />
+      </Ask>
+      {id !== 'world' && (
+        <Ask
+          verb="Delete"
+          title={`Delete ${id}`}
+          done={`Deleted ${id}.`}
+          isDangerous
+          run={(admin) => admin.deleteChannel({ id }).then(() => location.replace(hrefOf('channels')))}
+        >
+          <p class="quiet">Its history and its members go with it. This cannot be undone.</p>
+        </Ask>
+      )}
+    </>
+  );
+  return (
+    <Panel title={id} actions={actions}>
+      <Facts
+        of={{
+          'Who may join': join === 'open' ? 'Anyone' : 'Only those added',
+          'Who may speak': readOnly ? 'Only the system' : 'Members',
+          Keeps: counted(history, 'message'),
+          'Slow mode': slowMode > 0 ? `${count(slowMode)} s` : 'Off',
+          'Most members': maxMembers > 0 && count(maxMembers),
+        }}
+      />
+    </Panel>
+  );
+}
+
+function History({ id }: { id: string }): VNode {
+  const messages = usePages((admin, before) => admin.listMessages({ id, before, limit: 20 }), [], 2000);
+  return (
+    <Panel title="History" actions={<span class="quiet">newest first</span>}>
+      <Form
+        look="inline"
+        verb="Send"
+        done="Sent."
+        run={(admin, { text }) => admin.postMessage({ id, text: text('text') })}
+      >
+        <input
+          name="text"
+          aria-label="Speak as the system"
+          placeholder="Speak as the system"
+          autocomplete="off"
+          required
+        />
+      </Form>
+      <Listed of={messages} empty="Nothing has been said here." steps={['Newer', 'Older']}>
+        {(items) =>
+          items.toReversed().map((message) => (
+            <MessageLine key={message.id} message={message}>
+              <Ask
+                verb="Delete"
+                title="Delete this message"
+                done="Deleted the message."
+                isDangerous
+                run={(admin) => admin.deleteMessage({ id, message: message.id })}
+              >
+                <MessageLine message={message} isMarked />
+              </Ask>
+            </MessageLine>
+          ))
+        }
+      </Listed>
+    </Panel>
+  );
+}
+
+function Members({ id, leader }: { id: string; leader: string | null }): VNode {
+  const members = usePages((admin, after) => admin.listMembers({ id, after, limit: 20 }), [], 5000);
+  return (
+    <Panel title="Members">
+      <Form
+        look="inline"
+        verb="Add"
+        done="Added the member."
+        run={(admin, { text }) => admin.addMember({ id, player: text('player') })}
+      >
+        <input name="player" aria-label="A player’s id" placeholder="A player’s id" autocomplete="off" required />
+      </Form>
+      <Listed of={members} empty="It has no members.">
+        {(rows) => (
+          <Table
+            rows={rows}
+            keyOf={({ player }) => player}
+            columns={{
+              Player: ({ player, name }) => (
+                <>
+                  <PlayerLink id={player} name={name} /> {player === leader && <span class="tag">leader</span>}
+                </>
+              ),
+              Status: ({ online }) => <Presence online={online} />,
+              Actions: ({ player, name }) => (
+                <Ask
+                  verb="Remove"
+                  title={`Remove ${name} from ${id}`}
+                  done={`Removed ${name}.`}
+                  run={(admin) => admin.removeMember({ id, player })}
+                />
+              ),
+            }}
+          />
+        )}
+      </Listed>
+    </Panel>
+  );
+}

@@ -1,0 +1,114 @@
+import type { Explanation } from '@earshot/client/admin';
+import type { VNode } from 'preact';
+import { useState } from 'preact/hooks';
+import { sentence } from '../../look/sentence.ts';
+import { count } from '../format.ts';
+import { useLoad } from '../load.ts';
+import { Field } from '../parts/change.tsx';
+import { Facts, Panel, PlayerLink } from '../parts/layout.tsx';
+import { Loaded } from '../parts/loaded.tsx';
+import { hrefOf, type Query } from '../route.ts';
+
+export function Explain({ query }: { query: Query }): VNode {
+  const { from, to, channel = 'local', range = 'say' } = query;
+  function onSubmit(event: SubmitEvent): void {
+    event.preventDefault();
+    location.assign(hrefOf('explain', Object.fromEntries(new FormData(event.target as HTMLFormElement)) as Query));
+  }
+  return (
+    <div class="split">
+      <Panel title="Question">
+        <form class="fields" onSubmit={onSubmit}>
+          <PlayerField label="A, who speaks" name="from" value={from} />
+          <PlayerField label="B, who listens" name="to" value={to} />
+          <Field label="Channel" name="channel" value={channel} required />
+          <Field label="Range, for local" name="range" value={range} required />
+          <button type="submit" class="primary">
+            Explain
+          </button>
+        </form>
+      </Panel>
+      {from && to ? (
+        <Answer from={from} to={to} channel={channel} range={range} />
+      ) : (
+        <p class="panel empty">Name two players. The answer follows them as they move.</p>
+      )}
+    </div>
+  );
+}
+
+/** Takes an id, and offers those of the players whose names start with what has been typed. */
+function PlayerField({ label, name, value = '' }: { label: string; name: string; value?: string }): VNode {
+  const [search, setSearch] = useState('');
+  const { data } = useLoad((admin) => admin.listPlayers({ search: search || undefined, limit: 10 }), [search]);
+  return (
+    <>
+      <label>
+        {label}
+        <input
+          name={name}
+          list={name}
+          defaultValue={value}
+          placeholder="An id, or type a name to find it"
+          autocomplete="off"
+          required
+          onInput={({ currentTarget }) => setSearch(currentTarget.value)}
+        />
+      </label>
+      <datalist id={name}>
+        {data?.items.map((player) => (
+          <option key={player.id} value={player.id}>
+            {player.name}
+          </option>
+        ))}
+      </datalist>
+    </>
+  );
+}
+
+function Answer(question: { from: string; to: string; channel: string; range: string }): VNode {
+  const answer = useLoad(
+    (admin) => admin.explain({ ...question, range: question.channel === 'local' ? question.range : undefined }),
+    [question],
+    1000,
+  );
+  const place = (id: string, at: Explanation['from']): VNode => (
+    <>
+      <PlayerLink id={id} /> {at && <small>{`${at.scene}, line ${at.line}, at ${at.pos.join(', ')}`}</small>}
+    </>
+  );
+  return (
+    <Panel title="Answer" actions={<span class="quiet">live</span>}>
+      <Loaded of={answer}>
+        {({ hears, rule, message, distance, radius, heightDifference, height, from, to }) => (
+          <>
+            <p class={hears ? 'verdict good' : 'verdict bad'}>
+              <strong role="status">{hears ? 'B hears A' : 'B does not hear A'}</strong>
+              {sentence(message)}
+            </p>
+            <Gauge label="Distance" value={distance} limit={radius} />
+            <Gauge label="Height difference" value={heightDifference} limit={height} />
+            <Facts of={{ A: place(question.from, from), B: place(question.to, to), Rule: <code>{rule}</code> }} />
+          </>
+        )}
+      </Loaded>
+    </Panel>
+  );
+}
+
+/** A bar for the value, with a mark at the limit. */
+function Gauge({ label, value, limit }: { label: string; value?: number; limit?: number }): VNode | null {
+  if (value === undefined || limit === undefined) return null;
+  const share = (length: number): string => `${(100 * length) / (Math.max(value * 1.05, limit * 1.5) || 1)}%`;
+  return (
+    <div class={value > limit ? 'gauge bad' : 'gauge good'}>
+      <p>
+        {label}
+        <span>
+          {count(value)} <span class="quiet">of at most {count(limit)}</span>
+        </span>
+      </p>
+      <div style={{ '--value': share(value), '--limit': share(limit) }} />
+    </div>
+  );
+}

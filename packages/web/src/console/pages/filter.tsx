@@ -1,0 +1,130 @@
+import type { Filter } from '@earshot/client/admin';
+import type { VNode } from 'preact';
+import { useState } from 'preact/hooks';
+import { counted } from '../format.ts';
+import { useLoad } from '../load.ts';
+import { Ask, Field, Form, Select } from '../parts/change.tsx';
+import { Facts, Panel, Search } from '../parts/layout.tsx';
+import { Loaded } from '../parts/loaded.tsx';
+
+const LISTS: ['words' | 'allow', string][] = [
+  ['words', 'Caught words'],
+  ['allow', 'Allowed words'],
+];
+
+export function WordFilter(): VNode {
+  const filter = useLoad((admin) => admin.getFilter(), []);
+  return (
+    <>
+      <Trial />
+      <Panel title="Lists" actions={<Upload />}>
+        <Loaded of={filter}>{(data) => <Editor filter={data} />}</Loaded>
+      </Panel>
+    </>
+  );
+}
+
+function Editor({ filter }: { filter: Filter }): VNode {
+  const linesOf = (text: string): string[] =>
+    text
+      .split('\n')
+      .map((line) => line.trim())
+      .filter(Boolean);
+  return (
+    <Form
+      verb="Save"
+      done="Saved the filter."
+      keepsValues
+      run={async (admin, { text }) => {
+        if (JSON.stringify(await admin.getFilter()) !== JSON.stringify(filter)) {
+          throw new Error('someone else has changed the filter meanwhile. Copy your changes and reload the page');
+        }
+        await admin.setFilter({
+          words: linesOf(text('words')),
+          allow: linesOf(text('allow')),
+          action: text('action') as Filter['action'],
+        });
+      }}
+    >
+      <p class="quiet">
+        One word or phrase a line. A <code>*</code> at either end lets more letters stand there. Nothing is caught
+        inside an allowed word.
+      </p>
+      <div class="columns">
+        {LISTS.map(([list, label]) => {
+          const text = filter[list].join('\n');
+          return (
+            <label key={list + text}>
+              <span>
+                {label} <span class="quiet">({counted(filter[list].length, 'line')})</span>
+              </span>
+              <textarea name={list} rows={12} spellcheck={false} defaultValue={text} />
+            </label>
+          );
+        })}
+      </div>
+      <Select
+        key={filter.action}
+        label="When a word is caught"
+        name="action"
+        value={filter.action}
+        options={[
+          ['mask', 'Mask it with ****'],
+          ['reject', 'Refuse the whole message'],
+        ]}
+      />
+    </Form>
+  );
+}
+
+function Upload(): VNode {
+  return (
+    <Ask
+      verb="Upload"
+      title="Replace a list with a file"
+      done="Replaced the list."
+      run={(admin, { text, optional, data }) =>
+        admin.uploadWordList({
+          list: text('list') as 'words',
+          file: data.get('file') as File,
+          column: optional('column'),
+          encoding: optional('encoding'),
+        })
+      }
+    >
+      <Select label="List" name="list" options={LISTS} />
+      <label>
+        Text or CSV file
+        <input type="file" name="file" required />
+      </label>
+      <Field label="Column, if it is a table" name="column" placeholder="A heading, a number, or all" />
+      <Field label="Encoding" name="encoding" placeholder="utf-8" />
+    </Ask>
+  );
+}
+
+function Trial(): VNode {
+  const [text, setText] = useState('');
+  return (
+    <Panel title="Try the saved filter">
+      <Search label="Type what a player might say" maxLength={2000} value={text} onInput={setText} />
+      {text.trim() !== '' && <Outcome text={text} />}
+    </Panel>
+  );
+}
+
+function Outcome({ text }: { text: string }): VNode {
+  const trial = useLoad((admin) => admin.tryFilter({ text }), [text]);
+  return (
+    <Loaded of={trial}>
+      {({ caught, text }) => (
+        <Facts
+          of={{
+            'Others read': text === null ? <span class="tag bad">refused</span> : <bdi>{text}</bdi>,
+            Caught: <bdi>{caught.join(', ') || 'Nothing'}</bdi>,
+          }}
+        />
+      )}
+    </Loaded>
+  );
+}

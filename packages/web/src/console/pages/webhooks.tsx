@@ -1,0 +1,171 @@
+import type { WebhookEventType } from '@earshot/client/admin';
+import type { VNode } from 'preact';
+import { useState } from 'preact/hooks';
+import { count } from '../format.ts';
+import { useLoad, usePages } from '../load.ts';
+import { Ask, Check, Field, type Fields } from '../parts/change.tsx';
+import { Choice, Facts, Panel, Table, When } from '../parts/layout.tsx';
+import { Listed, Loaded } from '../parts/loaded.tsx';
+import { hrefOf, type Query } from '../route.ts';
+
+/** Filled in by build.ts. */
+declare const WEBHOOK_EVENTS: WebhookEventType[];
+
+interface Target {
+  url: string;
+  events: WebhookEventType[];
+}
+
+export function Webhooks({ query }: { query: Query }): VNode {
+  const webhooks = usePages((admin, after) => admin.listWebhooks({ after }), []);
+  const [made, setMade] = useState<{ id: string; secret: string }>();
+  const id = query.id ?? webhooks.data?.items[0]?.id;
+  const add = (
+    <Ask
+      verb="Add"
+      title="Add a webhook"
+      done="Added the webhook."
+      run={async (admin, fields) => {
+        const webhook = await admin.createWebhook(targetOf(fields));
+        setMade(webhook);
+        location.assign(hrefOf('webhooks', { id: webhook.id }));
+      }}
+    >
+      <TargetFields />
+    </Ask>
+  );
+  return (
+    <div class="split">
+      <Panel title="All webhooks" actions={add}>
+        <Listed of={webhooks} empty="There are no webhooks.">
+          {(items) =>
+            items.map((webhook) => (
+              <Choice key={webhook.id} href={hrefOf('webhooks', { id: webhook.id })} isChosen={webhook.id === id}>
+                <span>{webhook.url}</span>
+                {webhook.paused && <span class="tag warn">paused</span>}
+              </Choice>
+            ))
+          }
+        </Listed>
+      </Panel>
+      {id ? (
+        <Webhook key={id} id={id} secret={made?.id === id ? made.secret : undefined} />
+      ) : (
+        <p class="panel empty">
+          A webhook tells your backend when players connect, speak, are reported or are sanctioned.
+        </p>
+      )}
+    </div>
+  );
+}
+
+function TargetFields({ url, events = [] }: Partial<Target>): VNode {
+  return (
+    <>
+      <Field label="URL" name="url" type="url" value={url} placeholder="https://backend.example/earshot" required />
+      <fieldset class="columns" aria-label="Events">
+        {WEBHOOK_EVENTS.map((event) => (
+          <Check key={event} label={event} name="events" value={event} isOn={events.includes(event)} />
+        ))}
+      </fieldset>
+    </>
+  );
+}
+
+function targetOf({ text, has, data }: Fields): Target {
+  if (!has('events')) throw new Error('choose at least one event');
+  return { url: text('url'), events: data.getAll('events') as WebhookEventType[] };
+}
+
+function Webhook({ id, secret }: { id: string; secret?: string }): VNode {
+  const webhook = useLoad((admin) => admin.getWebhook({ id }), [], 2000);
+  return (
+    <div class="stack">
+      {secret && (
+        <p class="panel secret">
+          Copy the signing secret now. It is never shown again. <code>{secret}</code>
+        </p>
+      )}
+      <Loaded of={webhook}>
+        {({ url, events, paused, counts, createdAt }) => (
+          <>
+            <Panel
+              title={url}
+              actions={
+                <>
+                  <Ask
+                    verb="Change"
+                    title="Change this webhook"
+                    done="Changed the webhook."
+                    run={(admin, fields) =>
+                      admin.updateWebhook({ id, ...targetOf(fields), paused: fields.has('paused') })
+                    }
+                  >
+                    <TargetFields url={url} events={events} />
+                    <Check label="Paused: events are kept, but not sent" name="paused" isOn={paused} />
+                  </Ask>
+                  <Ask
+                    verb="Delete"
+                    title="Delete this webhook"
+                    done="Deleted the webhook."
+                    isDangerous
+                    run={(admin) => admin.deleteWebhook({ id }).then(() => location.replace(hrefOf('webhooks')))}
+                  >
+                    <p class="quiet">Its waiting and failed events go with it.</p>
+                  </Ask>
+                </>
+              }
+            >
+              <Facts
+                look="figures"
+                of={{
+                  Waiting: count(counts.waiting),
+                  Retrying: count(counts.retrying),
+                  Failed: count(counts.failed),
+                  Dropped: count(counts.dropped),
+                }}
+              />
+              <Facts
+                of={{
+                  Status: paused ? 'Paused' : 'Sending',
+                  Events: events.join(', '),
+                  Added: <When at={createdAt} />,
+                }}
+              />
+            </Panel>
+            <Failures id={id} />
+          </>
+        )}
+      </Loaded>
+    </div>
+  );
+}
+
+function Failures({ id }: { id: string }): VNode {
+  const failures = usePages((admin, after) => admin.listFailedDeliveries({ id, after, limit: 20 }), [], 2000);
+  const replay = (verb: string, title: string, delivery?: string): VNode => (
+    <Ask verb={verb} title={title} done="Queued again." run={(admin) => admin.replayDeliveries({ id, delivery })} />
+  );
+  return (
+    <Panel
+      title="Failed deliveries"
+      actions={!!failures.data?.items.length && replay('Replay all', 'Send every failed delivery again')}
+    >
+      <Listed of={failures} empty="No delivery has been given up.">
+        {(rows) => (
+          <Table
+            rows={rows}
+            keyOf={({ id }) => id}
+            columns={{
+              Event: ({ event }) => <code>{event.type}</code>,
+              Failed: ({ failedAt }) => <When at={failedAt} />,
+              Attempts: ({ attempts }) => attempts,
+              Why: ({ error }) => error,
+              Actions: (delivery) => replay('Replay', 'Send this delivery again', delivery.id),
+            }}
+          />
+        )}
+      </Listed>
+    </Panel>
+  );
+}

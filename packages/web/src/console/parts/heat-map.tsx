@@ -1,0 +1,91 @@
+import type { CellOccupancy } from '@earshot/client/admin';
+import type { VNode } from 'preact';
+import { useRef, useState } from 'preact/hooks';
+import { compact, count, counted } from '../format.ts';
+import { type Bounds, boundsOf, gridOver, type Tile, tilesOf } from '../tiling.ts';
+
+const MOST_AXIS_LABELS = 12;
+
+interface Props {
+  cells: CellOccupancy[];
+  chosen?: { cx: number; cy: number };
+  onChoose(cell: CellOccupancy): void;
+}
+
+export function HeatMap({ cells, chosen, onChoose }: Props): VNode {
+  const [{ zoom }, setFrame] = useState<{ zoom?: Bounds }>({});
+  // The frame only grows, so that the map does not jump about as players walk.
+  const seen = useRef<Bounds | undefined>(undefined);
+  seen.current = boundsOf(cells, seen.current);
+  const grid = gridOver(zoom ?? seen.current);
+  const { columns, rows, span } = grid;
+  const tiles = tilesOf(cells, grid);
+  const most = Math.max(1, ...tiles.map(({ players }) => players));
+
+  function open(tile: Tile): void {
+    if (span === 1) onChoose(tile);
+    else
+      setFrame({
+        zoom: {
+          left: tile.cx - span,
+          top: tile.cy - span,
+          right: tile.cx + 2 * span - 1,
+          bottom: tile.cy + 2 * span - 1,
+        },
+      });
+  }
+  function fit(): void {
+    seen.current = undefined;
+    setFrame({});
+  }
+  const axis = (length: number, first: number): VNode[] => {
+    const step = Math.ceil(columns / MOST_AXIS_LABELS) * (Math.abs(first) + length * span > 999 ? 3 : 1);
+    return Array.from({ length }, (_, index) => <span key={index}>{index % step === 0 && first + index * span}</span>);
+  };
+
+  return (
+    <figure class="heat" style={{ '--columns': columns, '--rows': rows }}>
+      <div class="axis across" aria-hidden="true">
+        {axis(columns, grid.cx)}
+      </div>
+      <div class="axis down" aria-hidden="true">
+        {axis(rows, grid.cy)}
+      </div>
+      <div class="tiles">
+        {tiles.map((tile) => {
+          const { cx, cy, column, row, players } = tile;
+          // On a log scale, so that one crowd does not turn everything else the same colour.
+          const heat = Math.log(players) / Math.log(Math.max(most, 2));
+          const label = `${span === 1 ? 'Cell' : 'Cells from'} ${cx}:${cy}, ${counted(players, 'player')}`;
+          return (
+            <button
+              key={`${cx}:${cy}`}
+              type="button"
+              class={heat > 0.35 ? 'hot' : ''}
+              style={{ gridArea: `${row + 1} / ${column + 1}`, '--heat': `${Math.round(heat * 100)}%` }}
+              title={label}
+              aria-label={label}
+              aria-pressed={span === 1 && chosen?.cx === cx && chosen.cy === cy}
+              onClick={() => open(tile)}
+            >
+              <span>{compact(players)}</span>
+            </button>
+          );
+        })}
+      </div>
+      <figcaption>
+        <span class="quiet">
+          {span === 1
+            ? 'Choose a cell to see who is in it.'
+            : `A square is ${count(span)} × ${count(span)} cells. Choose one to zoom in.`}
+        </span>
+        <button type="button" class="small" onClick={fit}>
+          Fit everyone
+        </button>
+        <span class="scale">
+          1 <i /> {count(Math.max(most, 2))}
+        </span>
+      </figcaption>
+    </figure>
+  );
+}

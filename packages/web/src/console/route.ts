@@ -1,0 +1,26 @@
+import { useEffect, useState } from 'preact/hooks';
+
+export type Query = Record<string, string | undefined>;
+
+/** Where the console is, as `#/players?id=alice`, so that Back works and a view can be sent to a colleague. */
+export interface Route {
+  page: string;
+  query: Query;
+}
+
+export function hrefOf(page: string, query: Record<string, string | number | undefined> = {}): string {
+  const pairs = Object.entries(query).flatMap(([name, value]) => (value === undefined ? [] : [[name, `${value}`]]));
+  return pairs.length > 0 ? `#/${page}?${new URLSearchParams(pairs)}` : `#/${page}`;
+}
+
+export function useRoute(): Route {
+  const [hash, setHash] = useState(location.hash);
+  useEffect(() => {
+    const follow = (): void => setHash(location.hash);
+    follow();
+    addEventListener('hashchange', follow);
+    return () => removeEventListener('hashchange', follow);
+  }, []);
+  const [, page = '', query] = /^#\/([^?]*)\??(.*)$/.exec(hash) ?? [];
+  return { page, query: Object.fromEntries(new URLSearchParams(query)) };
+}
