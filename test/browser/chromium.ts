@@ -6,6 +6,11 @@ export const CHROMIUM = findTool('the browser tests', 'chromium', 'chromium-brow
 export const PHONE = { viewport: { width: 360, height: 720 }, hasTouch: true };
 export const MARKUP = '<img src=x onerror=alert(1)><b>[color=red]&amp;';
 
+interface PageOptions extends BrowserContextOptions {
+  /** False for a page that is not Earshot's own, and may reach other origins. */
+  isGuarded?: boolean;
+}
+
 export function launchChromium(...args: string[]): Promise<Browser> {
   const quiet = ['--disable-quic', '--disable-background-networking', '--disable-component-update', '--disable-sync'];
   return chromium.launch({ executablePath: CHROMIUM, args: ['--disable-gpu', ...quiet, ...args] });
@@ -22,7 +27,7 @@ export function useChromium(...args: string[]) {
   });
   afterAll(() => browser?.close());
 
-  return async (url?: string, options: BrowserContextOptions = {}): Promise<Page> => {
+  return async (url?: string, { isGuarded = true, ...options }: PageOptions = {}): Promise<Page> => {
     const context = await browser.newContext({ viewport: { width: 1100, height: 700 }, ...options });
     const page = await context.newPage();
     const faults: string[] = [];
@@ -31,20 +36,19 @@ export function useChromium(...args: string[]) {
       await context.close();
       expect(faults).toEqual([]);
     });
-    if (url === undefined) return page;
-    page.on('console', (line) => /Content Security Policy|Trusted/i.test(line.text()) && faults.push(line.text()));
-    page.on(
-      'request',
-      (request) => new URL(request.url()).origin !== new URL(url).origin && faults.push(request.url()),
-    );
-    await page.goto(url);
+    if (isGuarded) {
+      const isOwn = (url: string) => page.url() === 'about:blank' || new URL(url).origin === new URL(page.url()).origin;
+      page.on('console', (line) => /Content Security Policy|Trusted/i.test(line.text()) && faults.push(line.text()));
+      page.on('request', (request) => isOwn(request.url()) || faults.push(request.url()));
+    }
+    if (url) await page.goto(url);
     return page;
   };
 }
 
 /** For `await text(locator).toContain(…)`, which waits until it does. */
 export function text(locator: Locator) {
-  return expect.poll(async () => (await locator.allInnerTexts()).join('\n').replace(/\s+/g, ' '), {
+  return expect.poll(async () => (await locator.allInnerTexts()).join('\n').replace(/\s+/g, ' ').trim(), {
     interval: 50,
     timeout: 30_000,
   });
