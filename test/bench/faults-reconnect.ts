@@ -29,7 +29,11 @@ try {
 
   const times: number[] = [];
   let failedDials = 0;
-  const cpuBefore = { gateway: await survivor!.cpuSeconds(), clients: process.cpuUsage(), redis: await redis.cpuSeconds() };
+  const cpuBefore = {
+    gateway: await survivor!.cpuSeconds(),
+    clients: process.cpuUsage(),
+    redis: await redis.cpuSeconds(),
+  };
   const killedAt = performance.now();
   for (const player of players) {
     player.on('status', (status) => status === 'reconnecting' && failedDials++);

@@ -80,7 +80,10 @@ try {
     end.expiringKeys === baseline.expiringKeys &&
     end.lastingKeys === baseline.lastingKeys &&
     end.heapMb.every((heap, i) => heap <= baseline.heapMb[i]! * HEAP_SLACK);
-  conclude({ ...options, visits, failures, started, baseline, busy, end }, isBack && Object.keys(failures).length === 0);
+  conclude(
+    { ...options, visits, failures, started, baseline, busy, end },
+    isBack && Object.keys(failures).length === 0,
+  );
 } finally {
   await Promise.all([fleet.stop(), redis.stop()]);
 }

@@ -69,6 +69,16 @@ test('a replay far larger than the outbox is paced to a client that stops readin
   expect(b.largestFrame).toBeLessThanOrEqual(16_384);
 });
 
+test('players who come back together share their reads of the log', async () => {
+  const a = await world.connect(0);
+  await a.say('world', 'missed by all');
+  const before = await world.redis.stat('cmdstat_xrange');
+  const crowd = await Promise.all(Array.from({ length: 100 }, () => world.connect(0, { resume: a.welcome.channels })));
+  await Promise.all(crowd.map((player) => player.hears('missed by all')));
+  expect((await world.redis.stat('cmdstat_xrange')) - before).toBeLessThan(25);
+  await Promise.all(crowd.map((player) => player.leave()));
+});
+
 test('from any cursor, on either gateway and while others talk, a resume gives exactly what follows', async () => {
   const a = await world.connect(0);
   const said: { text: string; cursor: string }[] = [];

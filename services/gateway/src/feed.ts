@@ -7,6 +7,9 @@ import type { Meters } from './meters.ts';
 import type { Reader } from './reader.ts';
 
 const UNKNOWN_REV = -1;
+/** Readers that come back together, as when a gateway has died, share what is read for them within this time. */
+const SHARE_MS = 500;
+const SHARED_PAGES = 256;
 
 export interface FeedParts {
   store: Store;
@@ -32,6 +35,8 @@ export abstract class Feed {
   #held: LogNotice[] | undefined = [];
   #repairing: Promise<void> | undefined;
   #nextRepair: Promise<void> | undefined;
+  /** By the cursor that each follows. All were read up to the present `cursor`. */
+  #pages: Map<string, Promise<Batch[]>> | undefined;
 
   abstract readonly keeping: Keeping;
   /** Reads the log's owner again: a channel's settings and members, or a player's record. */
@@ -82,6 +87,22 @@ export abstract class Feed {
     };
     this.#nextRepair ??= this.#repairing.then(again, again);
     return this.#nextRepair;
+  }
+
+  /** The next page between `after` and the present `cursor`, behind a gap if some of that is gone. */
+  page(after: string): Promise<Batch[]> {
+    const shared = this.#pages?.get(after);
+    if (shared) return shared;
+    const page = this.parts.store.logs.read(this.log, this.keeping, after, this.cursor).then((run) => {
+      const entries = new Batch(run.lines, run.last);
+      return run.follows === after ? [entries] : [Batch.gap(this.log.channel, run.follows), entries];
+    });
+    if (this.readers.size > 1 && (this.#pages?.size ?? 0) < SHARED_PAGES) {
+      const pages = (this.#pages ?? new Map()).set(after, page);
+      this.#pages = pages;
+      setTimeout(() => pages.delete(after), SHARE_MS).unref();
+    }
+    return page;
   }
 
   #take(notice: LogNotice): void {
@@ -142,6 +163,7 @@ export abstract class Feed {
 
   #deliver(batch: Batch): void {
     this.cursor = batch.last;
+    this.#pages = undefined;
     for (const reader of this.readers) reader.take(batch);
   }
 }

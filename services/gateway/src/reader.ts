@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { compareCursors } from '@earshot/protocol';
-import { Batch } from './batch.ts';
+import type { Batch } from './batch.ts';
 import { unexpected } from './faults.ts';
 import type { Feed } from './feed.ts';
 import type { Player } from './player.ts';
@@ -69,15 +69,12 @@ export class Reader<Kind extends Feed = Feed> {
     const target = feed.cursor;
     const meanwhile: Batch[] = [];
     this.#meanwhile = meanwhile;
-    const run =
-      cursor === target ? undefined : await feed.parts.store.logs.read(feed.log, feed.keeping, cursor, target);
+    const page = cursor === target ? [] : await feed.page(cursor);
     this.#meanwhile = undefined;
     if (this.state !== 'replaying') return cursor;
-    if (run) {
-      if (run.follows !== cursor) this.#send(Batch.gap(feed.log.channel, run.follows));
-      this.#send(new Batch(run.lines, run.last));
-      if (run.last !== target) return run.last;
-    }
+    for (const batch of page) this.#send(batch);
+    const reached = page.at(-1)?.last ?? cursor;
+    if (reached !== target) return reached;
     for (const batch of meanwhile) this.#send(batch);
     this.state = 'live';
     return feed.cursor;
