@@ -7,7 +7,7 @@ for (const page of ['playground', 'console']) {
   await build({
     absWorkingDir: import.meta.dirname,
     entryPoints: {
-      index: `src/${page}/index.html`,
+      index: 'src/look/index.html',
       'assets/main': `src/${page}/main.tsx`,
       'assets/style': `src/${page}/style.css`,
       'assets/icon': 'src/look/icon.svg',

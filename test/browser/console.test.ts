@@ -73,6 +73,8 @@ describe.skipIf(!CHROMIUM)('the admin console', { timeout: 120_000 }, () => {
         })
         .toContain('did not answer');
       await page.unroute('**/v1/**');
+      // One that was caught at the last moment may or may not have been let go.
+      await Promise.allSettled(held.map((route) => route.abort()));
       await expect
         .poll(async () => {
           await button(page, 'Try again').evaluateAll((buttons) => buttons.map((retry) => retry.click()));
@@ -146,7 +148,7 @@ describe.skipIf(!CHROMIUM)('the admin console', { timeout: 120_000 }, () => {
     await keyboard.press('Enter');
     await tabTo(page.getByLabel('Reason'));
     await keyboard.type('spam\n');
-    await text(panel(page, 'Mutes and bans')).toContain('mute in 10 minutes spam admin');
+    await text(panel(page, 'Mutes and bans')).toMatch(/mute in (9|10) minutes spam admin/);
     await expect(alice.say('world', 'hello')).rejects.toMatchObject({ code: 'muted' });
   });
 

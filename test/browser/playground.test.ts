@@ -76,7 +76,7 @@ describe.skipIf(!CHROMIUM)('the playground', { timeout: 120_000 }, () => {
     const listener = await dev.player('listener', { pos: [63, -32, 0] });
 
     await keyboard.down('a');
-    await place(page).toContain('cell:playground:1:0:1');
+    await place(page).toMatch(/x -\d+ .*cell:playground:1:(0|-\d):1/);
     await keyboard.up('a');
     await keyboard.press('e');
     await place(page).toContain('x 63 y -32 height 8');

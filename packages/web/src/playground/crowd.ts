@@ -67,6 +67,7 @@ export class Crowd {
 
   #raise(id: string, ms: number, speech: Pick<Bubble, 'text' | 'range'>): void {
     const since = performance.now();
+    this.bubbles.delete(id); // The newest stands last.
     this.bubbles.set(id, { ...speech, since, until: since + ms });
   }
 }

@@ -6,6 +6,8 @@ import { box, fill, INK, type Pen, SANS } from './pen.ts';
 
 const WIDEST = 180;
 const MOST_LINES = 3;
+/** More would only hide the crowd that speaks them. */
+const MOST_BUBBLES = 12;
 const LINE_HEIGHT = 16;
 const FADE_MS = 200;
 const PAPER: Record<string, string> = { shout: '#ffe3a1', murmur: '#e2d9ff' };
@@ -25,7 +27,7 @@ interface Placed extends Frame {
 export function drawBubbles(pen: Pen, camera: Camera, { crowd }: Session, heads: Map<string, Ground>): void {
   const placed: Placed[] = [];
   pen.font = `13px ${SANS}`;
-  for (const [id, bubble] of crowd.bubbles) {
+  for (const [id, bubble] of [...crowd.bubbles].slice(-MOST_BUBBLES)) {
     const head = heads.get(id);
     if (!head || head.x < 0 || head.x > camera.width || head.y > camera.height) continue;
     const { text } = bubble;
