@@ -42,11 +42,3 @@ export function sees(client: TestPlayer, expected: Record<string, number[]>, wat
 export function gameServer(world: World, gateway: number | { port: number }, id?: string, scenes = ['*']) {
   return world.connect(gateway, { id: id ?? world.unique('server'), claims: { role: 'server', scenes } });
 }
-
-export function seeded(seed: number) {
-  let state = seed;
-  return () => {
-    state = (Math.imul(state, 1664525) + 1013904223) >>> 0;
-    return state / 2 ** 32;
-  };
-}

@@ -18,9 +18,10 @@ end
 return { ARGV[1], was[2] or '' }
 `;
 
-/** KEYS: the player's hash. ARGV: the mark to delete, if it is still in force. */
+/** KEYS: the player's hash. ARGV: the mark to delete, if it is still in force. Returns the mark that is left. */
 const CLEAR = `#!lua flags=allow-oom
 if redis.call('HGET', KEYS[1], 'placement') == ARGV[1] then redis.call('HDEL', KEYS[1], 'placement') end
+return redis.call('HGET', KEYS[1], 'placement')
 `;
 
 export function serverOf(mark: string): string {
@@ -39,7 +40,7 @@ export class PlacementMarks {
   constructor(store: Store) {
     this.#store = store;
     this.#set = store.link.script<[string, string]>(SET);
-    this.#clear = store.link.script<null>(CLEAR);
+    this.#clear = store.link.script<string | null>(CLEAR);
   }
 
   create(server: string): string {
@@ -52,7 +53,8 @@ export class PlacementMarks {
     return { mark: inForce, gateway: gateway || undefined };
   }
 
-  async clear(player: string, mark: string): Promise<void> {
-    await this.#clear([this.#store.keys.player(player).key], [mark]);
+  /** Returns the mark that has taken this one's place, if any has. */
+  async clear(player: string, mark: string): Promise<string | undefined> {
+    return (await this.#clear([this.#store.keys.player(player).key], [mark])) ?? undefined;
   }
 }

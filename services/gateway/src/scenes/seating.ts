@@ -23,7 +23,7 @@ export class Seating {
   readonly #parts: SeatingParts;
   readonly #seats: Seats;
   /** Seats that have been taken for players who are not in them yet. */
-  readonly #promised = new Set<{ scene: string; line: number }>();
+  readonly #promised = new Map<Player, { scene: string; line: number }>();
   /** The end of each scene's queue of calls. */
   readonly #turns = new Map<string, Promise<unknown>>();
   readonly #unreported = new Set<string>();
@@ -50,16 +50,15 @@ export class Seating {
     const present = player.spot?.line.scene === scene ? player.spot.line.number : undefined;
     if (capacity === 0 || (present !== undefined && (asked ?? present) === present)) return sit(asked ?? present ?? 1);
     const request = { capacity, line: asked, team: await this.#teamOf(player) };
-    const seat = { scene, line: 0 };
     try {
       await this.#inTurn(scene, async () => {
         const line = await this.#seats.take(scene, this.#headcount(scene), request);
         if (line === undefined) throw new Refusal('full', `line ${asked} of ${quote(scene)} is full`);
-        this.#promised.add(Object.assign(seat, { line }));
+        this.#promised.set(player, { scene, line });
       });
-      return await sit(seat.line);
+      return await sit(this.#promised.get(player)!.line);
     } finally {
-      this.#promised.delete(seat);
+      this.#promised.delete(player);
       this.#report(scene);
     }
   }
@@ -103,7 +102,10 @@ export class Seating {
   #headcount(scene: string): Headcount {
     const counts: Headcount = {};
     for (const { number, size } of this.#parts.lines.of(scene)) if (size > 0) counts[number] = size;
-    for (const seat of this.#promised) if (seat.scene === scene) counts[seat.line] = (counts[seat.line] ?? 0) + 1;
+    for (const [{ spot }, seat] of this.#promised) {
+      const isSeated = spot?.line.scene === scene && spot.line.number === seat.line;
+      if (seat.scene === scene && !isSeated) counts[seat.line] = (counts[seat.line] ?? 0) + 1;
+    }
     return counts;
   }
 

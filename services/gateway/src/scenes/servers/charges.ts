@@ -162,11 +162,17 @@ export class Charges {
       // Without Redis this gateway cannot tell, and leaves things as they are.
       if (!tally || denials.some((denied) => !denied.has(player.id))) charge.confirmedAt = now;
       else if (denials.length > 0 || now - charge.confirmedAt > graceMsOf(player)) {
-        this.#marks.clear(player.id, charge.mark).catch(failed);
-        if (player.spot?.charge) this.release(player, true);
-        else this.forget(player);
+        this.#lapse(player, charge).catch(failed);
       }
     }
+  }
+
+  /** Another game server may have taken over meanwhile, with orders that were lost. */
+  async #lapse(player: Player, { mark }: Charge): Promise<void> {
+    if (player.spot?.charge) this.release(player, true);
+    else this.forget(player);
+    const successor = await this.#marks.clear(player.id, mark);
+    if (successor && player.welcomed) await this.expect(player, successor);
   }
 }
 

@@ -28,6 +28,7 @@ export class Figure {
   readonly idJson: string;
   #yUp = false;
   #move: string | undefined = undefined;
+  #head: string | undefined = undefined;
   #enter: string | undefined = undefined;
   #change: string | undefined = undefined;
   #emits: { at: number; json: string }[] | undefined = undefined;
@@ -54,7 +55,7 @@ export class Figure {
     if (!reborn && state === profile.state) return;
     if (reborn) this.bornAt = tick;
     this.touchedAt = this.notedAt = this.stateAt = tick;
-    this.#enter = this.#change = undefined;
+    this.#head = this.#enter = this.#change = undefined;
   }
 
   emit(jsons: string[], tick: number): void {
@@ -83,8 +84,8 @@ export class Figure {
   get enterJson(): string {
     if (this.#enter === undefined) {
       const { id, kind, name, state } = this.profile;
-      const head = JSON.stringify({ id, kind, name }).slice(0, -1);
-      this.#enter = [head, ',"pos":[', this.#coordinates(), state ? `],"state":${state}}` : ']}'].join('');
+      this.#head ??= `${JSON.stringify({ id, kind, name }).slice(0, -1)},"pos":[`;
+      this.#enter = this.#head + this.moveJson.slice(this.idJson.length + 2) + (state ? `,"state":${state}}` : '}');
     }
     return this.#enter;
   }

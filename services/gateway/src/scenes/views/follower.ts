@@ -1,6 +1,7 @@
 import { randomInt } from 'node:crypto';
 import type { ViewBatch } from '@earshot/store/scenes/view-batches';
 import type { Entity } from './entity.ts';
+import type { AreaUpdate } from './interest.ts';
 
 /** Bits of `Entity.unshared`. */
 export const NOTED = 1;
@@ -20,6 +21,8 @@ export class Follower {
   readonly epoch: string;
   heardAt = 0;
   sentAt = 0;
+  /** An update of its areas was missed. */
+  isUnclear = true;
   #areas = new Set<number>();
   #version = -1;
   /** By slot. */
@@ -34,22 +37,19 @@ export class Follower {
     this.epoch = epoch;
   }
 
-  follow(areas: number[], version: number): void {
-    if (version === this.#version) return;
+  follow({ version, all, areas }: AreaUpdate): void {
+    this.isUnclear = !all && (this.isUnclear || version !== this.#version + 1);
     this.#version = version;
-    this.#areas = new Set(areas);
-    this.survey();
-  }
-
-  survey(): void {
-    this.#surveying = true;
+    if (all) this.#areas = new Set();
+    for (const area of areas) this.#areas.add(area);
+    if (all || areas.length > 0) this.#surveying = true;
   }
 
   /** It has missed a batch. */
   startOver(): void {
     this.#known.fill(UNKNOWN);
     this.#fresh = true;
-    this.survey();
+    this.#surveying = true;
   }
 
   /** The next batch, or undefined if there is nothing to tell and no heartbeat is due. `all` is by slot. */

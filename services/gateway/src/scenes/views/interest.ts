@@ -4,12 +4,35 @@ import type { Entity } from './entity.ts';
 /** Areas that nobody needs any more are dropped this often, so pacing across a border changes nothing. */
 const REVIEW_MS = 10_000;
 
+/** How the followed areas have changed. Each update's version is one more than the last's. */
+export interface AreaUpdate {
+  version: number;
+  /** Whether these are all the areas, and not only those added. */
+  all: boolean;
+  areas: number[];
+}
+
 /** The areas of a line in which this gateway's watchers can see, or soon could. */
 export class Interest {
-  areas: Set<number> = new Set();
-  /** Counts up whenever `areas` changes. */
-  version = 0;
+  #areas = new Set<number>();
+  /** Since the last update; undefined if the next must hold all. */
+  #added: number[] | undefined;
+  #version = 0;
   #reviewedAt = 0;
+
+  get hasNews(): boolean {
+    return this.#added?.length !== 0;
+  }
+
+  takeUpdate(): AreaUpdate {
+    const update = { version: ++this.#version, all: !this.#added, areas: this.#added ?? [...this.#areas] };
+    this.#added = [];
+    return update;
+  }
+
+  repeatAll(): void {
+    this.#added = undefined;
+  }
 
   widen(watcher: Entity, geometry: Geometry): void {
     const { x, y, viewer } = watcher;
@@ -22,9 +45,14 @@ export class Interest {
     if (viewer!.firstArea === first && viewer!.lastArea === last) return;
     viewer!.firstArea = first;
     viewer!.lastArea = last;
-    const { size } = this.areas;
-    for (let ax = left; ax <= right; ax++) for (let ay = bottom; ay <= top; ay++) this.areas.add(areaKey(ax, ay));
-    if (this.areas.size > size) this.version++;
+    for (let ax = left; ax <= right; ax++) {
+      for (let ay = bottom; ay <= top; ay++) {
+        const key = areaKey(ax, ay);
+        if (this.#areas.has(key)) continue;
+        this.#areas.add(key);
+        this.#added?.push(key);
+      }
+    }
   }
 
   isDue(now: number): boolean {
@@ -32,15 +60,13 @@ export class Interest {
   }
 
   review(watchers: Iterable<Entity>, geometry: Geometry, now: number): void {
-    const { areas, version } = this;
     this.#reviewedAt = now;
-    this.areas = new Set();
+    this.#areas = new Set();
+    this.repeatAll();
     for (const watcher of watchers) {
       watcher.viewer!.firstArea = -1;
       this.widen(watcher, geometry);
     }
-    const same = areas.size === this.areas.size && [...areas].every((area) => this.areas.has(area));
-    this.version = same ? version : version + 1;
   }
 }
 

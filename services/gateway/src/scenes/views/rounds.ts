@@ -1,9 +1,10 @@
 import type { Flusher } from '../../flusher.ts';
 
-/** Views yield to reading and writing after this long. */
-const SLICE_MS = 2;
+/** A slice lasts as long as the other work before it did, within these bounds. */
+const SHORTEST_SLICE_MS = 2;
+const LONGEST_SLICE_MS = 6;
 /** Views wait while writing is this far behind, but get a slice now and then whatever the load. */
-const TOLERATED_LAG_MS = 4;
+const TOLERATED_LAG_MS = 20;
 const LONGEST_WAIT_MS = 30;
 
 export interface Round {
@@ -42,13 +43,14 @@ export class Rounds {
       setTimeout(this.#slice, 1);
       return;
     }
-    this.#workedAt = now;
+    const deadline = now + Math.min(LONGEST_SLICE_MS, Math.max(SHORTEST_SLICE_MS, now - this.#workedAt));
     for (const round of this.#waiting) {
       this.#waiting.delete(round);
       // One crowded line must not hold up the others, so an unfinished round goes to the back.
-      if (!round.work(now + SLICE_MS)) this.#waiting.add(round);
-      if (performance.now() >= now + SLICE_MS) break;
+      if (!round.work(deadline)) this.#waiting.add(round);
+      if (performance.now() >= deadline) break;
     }
+    this.#workedAt = performance.now();
     this.#scheduled = this.#waiting.size > 0;
     if (this.#scheduled) setImmediate(this.#slice);
   };

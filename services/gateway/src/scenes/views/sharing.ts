@@ -5,7 +5,7 @@ import type { Geometry } from '../geometry.ts';
 import { Copies } from './copies.ts';
 import type { Entity } from './entity.ts';
 import { Follower, NOTED } from './follower.ts';
-import { areaKey, Interest } from './interest.ts';
+import { type AreaUpdate, areaKey, Interest } from './interest.ts';
 import type { Stage } from './stage.ts';
 
 const HEARTBEAT_MS = 1000;
@@ -33,9 +33,10 @@ export interface Announcement {
   scene: string;
   line: number;
   epoch: string;
-  version: number;
   /** Null when the gateway has left the line. */
-  areas: number[] | null;
+  update: AreaUpdate | null;
+  /** The gateways from which it has missed an update. */
+  unclear: string[];
   /** The gateways from which it has missed a batch. */
   missed: string[];
 }
@@ -56,7 +57,6 @@ export class Sharing {
   readonly #own: (Entity | undefined)[] = [];
   readonly #freeSlots: number[] = [];
   #changed: Entity[] = [];
-  #announcedVersion = -1;
   #announceAt = 0;
   #askedAt = 0;
 
@@ -94,27 +94,26 @@ export class Sharing {
       if (now - heardAt > SILENCE_MS) this.#followers.delete(gateway);
     for (const [gateway, { heardAt }] of this.#copies) if (now - heardAt > SILENCE_MS) this.#dropCopies(gateway);
     this.#sendChanges(now);
-    if (now >= this.#announceAt || interest.version !== this.#announcedVersion)
-      this.#announce([...interest.areas], now);
+    if (now >= this.#announceAt || interest.hasNews) this.#announce(interest.takeUpdate(), now);
   }
 
-  hear({ epoch, version, areas, missed }: Announcement, gateway: string): void {
+  hear({ epoch, update, unclear, missed }: Announcement, gateway: string): void {
     const { boot } = this.#parts.store.ids;
+    const now = performance.now();
     if (gateway === boot) return;
-    let follower = this.#followers.get(gateway);
-    if (areas === null) {
+    if (update === null) {
       this.#followers.delete(gateway);
       return;
     }
-    if (follower?.epoch !== epoch) {
-      follower = new Follower(epoch);
-      this.#followers.set(gateway, follower);
-      // A newcomer has yet to learn what this gateway follows.
-      this.#announce([...this.#interest.areas], performance.now());
-    }
+    const known = this.#followers.get(gateway);
+    const follower = known?.epoch === epoch ? known : new Follower(epoch);
+    this.#followers.set(gateway, follower);
     if (missed.includes(boot)) follower.startOver();
-    follower.follow(areas, version);
-    follower.heardAt = performance.now();
+    follower.follow(update);
+    follower.heardAt = now;
+    // A newcomer has yet to learn what this gateway follows, and need not wait a tick for it.
+    if (follower !== known || unclear.includes(boot)) this.#interest.repeatAll();
+    if (follower !== known) this.#announce(this.#interest.takeUpdate(), now);
   }
 
   receive(batch: ViewBatch): void {
@@ -159,15 +158,14 @@ export class Sharing {
     }
   }
 
-  #announce(areas: number[] | null, now: number): void {
+  #announce(update: AreaUpdate | null, now: number): void {
     const { scene, line } = this.#shared;
-    const { version } = this.#interest;
+    const unclear = [...this.#followers].filter(([, { isUnclear }]) => isUnclear).map(([gateway]) => gateway);
     const mayAsk = now - this.#askedAt >= REASK_MS;
     const missed = [...this.#copies].filter(([, { broken }]) => broken && mayAsk).map(([gateway]) => gateway);
     if (missed.length > 0) this.#askedAt = now;
-    this.#announcedVersion = version;
     this.#announceAt = now + HEARTBEAT_MS;
-    const announcement: Announcement = { scene, line, epoch: this.#epoch, version, areas, missed };
+    const announcement: Announcement = { scene, line, epoch: this.#epoch, update, unclear, missed };
     this.#parts.polls.tell(`scene:${scene}`, 'announce', announcement);
   }
 

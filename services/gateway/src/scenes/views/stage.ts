@@ -7,7 +7,8 @@ import { Scenery } from './scenery.ts';
 import { Sharing, type SharingParts } from './sharing.ts';
 import type { Viewer } from './viewer.ts';
 
-const VIEWERS_PER_CLOCK_READING = 16;
+const VIEWERS_PER_CLOCK_READING = 8;
+const TICKS_PER_SORTING = 50;
 
 export interface StageParts extends SharingParts {
   rounds: Rounds;
@@ -100,6 +101,7 @@ export class Stage implements Round {
       this.#changed = [];
       this.#behind = false;
       this.scenery.advance(changed, this.#geometry);
+      if (this.scenery.tick % TICKS_PER_SORTING === 0) this.#sortWatchers();
       this.#unserved = this.#watchers.values();
     }
     for (let served = 1; served % VIEWERS_PER_CLOCK_READING > 0 || performance.now() < deadline; served++) {
@@ -111,6 +113,14 @@ export class Stage implements Round {
       if (!entity.viewer!.update(entity, this.scenery)) this.#behind = true;
     }
     return false;
+  }
+
+  /** Neighbours see the same figures, so serving them in turn keeps those in the CPU's cache. */
+  #sortWatchers(): void {
+    const { view } = this.#geometry.settings;
+    const places = Array.from(this.#watchers, (entity) => ({ entity, row: Math.floor(entity.y / view), x: entity.x }));
+    this.#watchers.clear();
+    for (const { entity } of places.sort((a, b) => a.row - b.row || a.x - b.x)) this.#watchers.add(entity);
   }
 
   #note(entity: Entity, what: number): void {
