@@ -102,6 +102,19 @@ describe('scenes', () => {
     for (const id of ['cave', 'constructor']) expect((await admin.ask('GET', `/v1/scenes/${id}`)).status).toBe(404);
   });
 
+  test('a scene made while running can be entered, and a change applies to those who stand in it', async () => {
+    await admin.ok('POST', '/v1/scenes', { id: 'fair', ranges: { say: 5, shout: 100 } });
+    const [a, b] = [await world.connect(0), await world.connect(1)];
+    await until(async () => !(await a.code({ op: 'enter', scene: 'fair', pos: [0, 0] })));
+    await until(async () => !(await b.code({ op: 'enter', scene: 'fair', pos: [20, 0] })));
+    expect(await delivers(a, b)).toBe(false);
+    await admin.ok('PATCH', '/v1/scenes/fair', { ranges: { say: 30, shout: 100 } });
+    await until(async () => (await explain(a, b)).hears);
+    await until(() => delivers(a, b));
+    await admin.ok('DELETE', '/v1/scenes/fair');
+    await until(async () => (await explain(a, b)).rule === 'not_in_scene');
+  });
+
   test('the scenes of the settings file cannot be changed', async () => {
     expect(await admin.ok('GET', '/v1/scenes/town')).toMatchObject({ readOnly: true });
     expect((await admin.ask('POST', '/v1/scenes', { id: 'town' })).status).toBe(409);

@@ -10,7 +10,7 @@ import { Sanctions } from '@earshot/store/moderation/sanctions';
 import { pino } from 'pino';
 import { Fleet } from '../faults/fleet.ts';
 import { startRedis } from '../support/redis.ts';
-import { connectTown } from './filter-town.ts';
+import { connectTown } from './admin-town.ts';
 
 const number = (value: number) => ({ type: 'string', default: String(value) }) as const;
 const { values } = parseArgs({
@@ -88,7 +88,11 @@ try {
   const store = await openStore(fleet.settings, pino({ level: 'warn' }));
   await fill(store).finally(() => store.close());
   const [{ port }] = await Promise.all([fleet.addAdmin(), fleet.addGateways(2)]);
-  const town = await connectTown(fleet, online);
+  const town = await connectTown(
+    fleet.gateways.map(({ url }) => url),
+    fleet.settings,
+    online,
+  );
   const rows: Record<string, object> = {};
   for (const [name, pathOf] of Object.entries(ROUTES)) {
     const times: number[] = [];

@@ -1,11 +1,21 @@
 // What the word filter costs: npx tsx test/bench/filter.ts, or with `--town` after a build, in a running gateway.
+import { randomUUID } from 'node:crypto';
+import type { Runtime } from 'node:inspector';
+import { Session } from 'node:inspector/promises';
 import { parseArgs } from 'node:util';
+import { startGateway } from '@earshot/gateway';
+import { resolveSettings } from '@earshot/protocol';
+import { openStore } from '@earshot/store';
+import { FilterTable } from '@earshot/store/moderation/filter-table';
 import fc from 'fast-check';
+import { pino } from 'pino';
+import { Registry } from 'prom-client';
 import { WordFilter } from '../../services/gateway/src/moderation/word-filter.ts';
-import { Fleet } from '../faults/fleet.ts';
+import { NO_LIMITS } from '../faults/fleet.ts';
 import { startRedis } from '../support/redis.ts';
-import { connectTown } from './filter-town.ts';
+import { connectTown } from './admin-town.ts';
 
+const TOWN_SECONDS = 6;
 const MESSAGES = 20_000;
 const MESSAGE_LENGTH = 45;
 /** Letters by their frequency in English, so that lists and messages share many beginnings. */
@@ -34,7 +44,11 @@ function messagesOf(words: string[], space: string): string[] {
 }
 
 function median(values: number[]): number {
-  return Number(values.toSorted((a, b) => a - b)[values.length >> 1]!.toFixed(2));
+  return rounded(values.toSorted((a, b) => a - b)[values.length >> 1]!);
+}
+
+function rounded(value: number): number {
+  return Number(value.toFixed(2));
 }
 
 function alone(): void {
@@ -69,33 +83,43 @@ function alone(): void {
   console.table(rows);
 }
 
-/** Rounds with and without the list take turns, so that a drift of the machine's speed falls on both. */
+/**
+ * A busy gateway uses its whole core with or without a filter, and writes less often to make room. So the filter's
+ * part is read from a profile, of a gateway in this process.
+ */
 async function inTown(rate: number): Promise<void> {
   const redis = await startRedis();
-  const fleet = await Fleet.create({ redis: { url: redis.url } });
-  try {
-    const [, [gateway]] = await Promise.all([fleet.addAdmin(), fleet.addGateways(1)]);
-    const town = await connectTown(fleet, 3000);
-    const lists = [[], listOf(10_000)];
-    const costs: number[][] = [[], []];
-    for (let round = -2; round < 10; round++) {
-      await fleet.rest('PUT', '/filter', { words: lists[round & 1] });
-      await fleet.rest('GET', '/filter/trial?text=ready');
-      const before = await gateway!.cpuSeconds();
-      const { exact } = await town.run({ rate, seconds: 3 });
-      if (!exact) throw new Error('messages were lost: lower --rate');
-      if (round >= 0) costs[round & 1]!.push((1e6 * ((await gateway!.cpuSeconds()) - before)) / (3 * rate));
-    }
-    await town.close();
-    const summary = (each: number[]): object => ({ median: median(each), rounds: each.map(Math.round).join(' ') });
-    console.log(`The gateway's processor time for each message, in µs, at ${rate} messages a second`);
-    console.table({ 'no filter': summary(costs[0]!), '10,000 words': summary(costs[1]!) });
-  } finally {
-    await fleet.stop();
-    await redis.stop();
-  }
+  const tokens = { secret: randomUUID() };
+  const settings = resolveSettings({ port: 0, redis: { url: redis.url }, tokens, limits: NO_LIMITS });
+  const logger = pino({ level: 'warn' });
+  const store = await openStore(settings, logger);
+  await new FilterTable(store).change({ words: listOf(10_000) });
+  const gateway = await startGateway({ settings, store, logger, metrics: new Registry() });
+  const town = await connectTown([`ws://127.0.0.1:${gateway.port}/v1/connect`], settings, 3000);
+  await town.run({ rate: rate / 2, seconds: 2 });
+
+  const session = new Session();
+  session.connect();
+  await session.post('Profiler.enable');
+  await session.post('Profiler.start');
+  const { exact } = await town.run({ rate, seconds: TOWN_SECONDS });
+  const { nodes, samples = [], startTime, endTime } = (await session.post('Profiler.stop')).profile;
+  const samplesIn = (wanted: (frame: Runtime.CallFrame) => boolean): number =>
+    nodes.reduce((sum, { callFrame, hitCount = 0 }) => sum + (wanted(callFrame) ? hitCount : 0), 0);
+  const filtering = samplesIn(({ url }) => url.includes('/moderation/'));
+  const busy = samplesIn(({ functionName }) => functionName !== '(idle)');
+  console.table({
+    'messages a second': rate,
+    'all delivered': exact,
+    'the filter, % of the busy time': rounded((100 * filtering) / busy),
+    'the filter, µs a message': rounded((filtering * (endTime - startTime)) / samples.length / (rate * TOWN_SECONDS)),
+  });
+  await town.close();
+  await gateway.close();
+  await store.close();
+  await redis.stop();
 }
 
-const { values } = parseArgs({ options: { town: { type: 'boolean' }, rate: { type: 'string', default: '15000' } } });
+const { values } = parseArgs({ options: { town: { type: 'boolean' }, rate: { type: 'string', default: '25000' } } });
 if (values.town) await inTown(Number(values.rate));
 else alone();

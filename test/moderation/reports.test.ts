@@ -1,4 +1,5 @@
 import { eraseFromModeration } from '@earshot/store/moderation/erasure';
+import { startWorker } from '@earshot/worker';
 import { describe, expect, test } from 'vitest';
 import { useAdmin } from '../support/admin.ts';
 import { type Json, type TestPlayer, until, useWorld } from '../support/world.ts';
@@ -181,4 +182,17 @@ test('erasure takes a player’s text out of reports, listed sanctions and the a
   expect(await everything()).not.toContain('walrus');
   expect(await admin.ok('GET', `/v1/reports/${nearby.id}`)).toEqual({ ...nearby, context: [] });
   await until(async () => (await pest.code({ op: 'say', channel: room, text: 'x' })) === 'muted');
+});
+
+test('a report made after an erasure does not bring the player’s local speech back', async () => {
+  const { pest, victim, far } = await gathering();
+  const erased = await pest.say('local', 'to be forgotten');
+  await victim.event(erased);
+  const later = await far.say('local', 'still here');
+  await victim.event(later);
+  await world.addService(startWorker);
+  const job = await admin.ok('POST', '/v1/erasures', { player: pest.id });
+  await until(async () => (await admin.ok('GET', `/v1/jobs/${job.id}`)).state === 'done');
+  expect(await victim.code({ op: 'report', channel: 'local', id: erased.id })).toBe('not_found');
+  expect(await report(victim, 'local', later.id)).toMatchObject({ message: { text: 'still here' }, context: [] });
 });

@@ -7,6 +7,7 @@ test.each([
   ['an entry a line', 'darn\nson of a gun\nscheiße\n'],
   ['Windows line ends, a byte order mark and no last break', '\ufeffdarn\r\nson of a gun\r\nscheiße'],
   ['comments, blanks, padding and repeats', '# Mild\n\n darn  # old\nson of\u00a0a  gun\n\n// German\nscheiße\ndarn\n'],
+  ['a Markdown fence', '```csv\nword\ndarn\nson of a gun\nscheiße\n```'],
   ['bullets', '- darn\n* son of a gun\n3. scheiße'],
   ['one line with commas', 'darn, son of a gun, scheiße'],
   ['a comma after each', '"darn",\n"son of a gun",\n"scheiße",'],
@@ -20,6 +21,7 @@ test.each([
 
 test.each([
   [{ column: 'Wort' }, Buffer.from('Stufe;Wort\n1;darn\n2;son of a gun\n3;scheiße')],
+  [{ column: 'word' }, Buffer.from('Our list\nWord\ndarn\nson of a gun\nscheiße')],
   [{ column: '2' }, Buffer.from('1,darn\n2,son of a gun\n3,scheiße')],
   [{ column: 'all' }, Buffer.from('darn, son of a gun\nscheiße')],
   [{ encoding: 'windows-1252' }, Buffer.from(WORDS.join('\n'), 'latin1')],
@@ -29,7 +31,7 @@ test.each([
 });
 
 test('keeps entries that only look like markup', () => {
-  const entries = ['#gold', '*smeg*', 'f***', 'a$$', "o'dear", '69', '6" nail', 'word'];
+  const entries = ['#gold', '*smeg*', 'f***', 'a$$', "o'dear", '69', '6" nail'];
   expect(readWordList(Buffer.from(entries.join('\n')), {})).toEqual(entries);
   expect(readWordList(Buffer.from('darn,word,heck'), {})).toEqual(['darn', 'word', 'heck']);
 });
@@ -41,6 +43,10 @@ test.each([
   [Buffer.from('darn\n*\n'), 'line 2 is only "*"'],
   [Buffer.from(`darn\n${'x'.repeat(101)}`), 'line 2 has an entry of more than 100'],
   [Buffer.from('["darn"]'), 'this is JSON'],
+  [Buffer.from('Our list\nword\ndarn'), 'line 2 may be a heading'],
+  [Buffer.from('word,hits\ndarn,2\nTotal,2'), 'line 3 looks like a row of totals'],
+  [Buffer.from('darn\n\x1b[32mheck'), 'line 2 holds a control character'],
+  [Buffer.from('word,severity\n'), 'no words'],
   [Buffer.from('# nothing\n'), 'no words'],
   [Buffer.from('scheiße', 'latin1'), 'not text in utf-8'],
   [Buffer.from('darn', 'utf16le'), 'not text in utf-8'],

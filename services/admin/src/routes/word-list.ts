@@ -5,7 +5,7 @@ import { CsvError, parse } from 'csv-parse/sync';
 const DELIMITERS = ['\t', ';', ',', '|', '，', '、'];
 const HEADING = /^((bad|banned|blocked|allowed)[ _-]?)?(words?|terms?|phrases?|keywords?|profanity)$/i;
 /** Lists often hold `#tag` and `#$@%`, so only a `#` that stands alone starts a comment. */
-const COMMENT = /^[ \t]*(#+|\/\/)([ \t].*)?$/gm;
+const COMMENT = /^[ \t]*(#+|\/\/|```\w*)([ \t].*)?$/gm;
 const BULLET_OR_REMARK = /^([-•*]|\d+[.)])\s+|\s#\s.*$/g;
 /** How many lines of titles may stand above a table's headings. */
 const TITLE_LINES = 10;
@@ -21,8 +21,10 @@ export function readWordList(file: Uint8Array, { column, encoding = 'utf-8' }: W
   if (/^\s*[[{]\s*"/.test(text)) throw refusal('this is JSON: send it as `words` to PUT /v1/filter');
   const rows = entryRows(text.replace(/^sep=.$/m, ''), column);
   const found = rows.flatMap(({ line, cells }) => cells.map((cell) => ({ line, cell })));
-  const broken = found.find(({ cell }) => cell.includes('\n'));
-  if (broken) throw refusal(`line ${broken.line} ends a quoted entry of several lines; is a quote missing?`);
+  for (const { line, cell } of found) {
+    if (cell.includes('\n')) throw refusal(`line ${line} ends a quoted entry of several lines; is a quote missing?`);
+    if (/[^\P{Cc}\t]/u.test(cell)) throw refusal(`line ${line} holds a control character`);
+  }
   const entries = tidyEntries(
     found.map(({ cell }) => cell.replace(BULLET_OR_REMARK, '')),
     (at) => `line ${found[at]!.line}`,
@@ -72,7 +74,13 @@ function entryRows(text: string, column: string | undefined): Row[] {
 
   const rows = rowsOf(text, DELIMITERS);
   const wide = rows.find((row) => filled(row).length > 1);
-  if (!wide && rows[0] && isHeading(filled(rows[0])[0]!)) return rows.slice(1);
+  const heading = rows.slice(0, TITLE_LINES).findIndex((row) => isHeading(filled(row)[0]!));
+  if (heading === 0 && rows.length === 1) return [];
+  if (!wide && heading >= 0) {
+    if (heading === 0 || column !== undefined) return rows.slice(heading + 1);
+    const [{ line }, word] = [rows[heading]!, filled(rows[heading]!)[0]!];
+    throw refusal(`line ${line} may be a heading: give column=${word} if it is, or column=1 if it is an entry`);
+  }
   if (column !== undefined) throw refusal(`no column has the heading ${quote(column)}`);
   if (!wide || rows.length === 1) return rows;
   throw refusal(
@@ -90,6 +98,9 @@ function columnUnder(text: string, isHeading: (cell: string) => boolean): Row[] 
       if (cells.filter(isHeading).length > 1) throw refusal(`line ${at + 1} has several such headings: give column`);
       const [headings, ...rows] = rowsOf(text, [delimiter], at + 1);
       const found = cut(rows, headings!.cells.findIndex(isHeading));
+      const last = found.at(-1);
+      if (/^total$/i.test(last?.cells[0] ?? ''))
+        throw refusal(`line ${last!.line} looks like a row of totals: remove it`);
       return found.length > 0 ? found.filter(({ cells: [cell = ''] }) => !headings!.cells.includes(cell)) : undefined;
     }
   }

@@ -83,9 +83,18 @@ export class Reporting {
   async #searchNearby(reporter: Player, id: string): Promise<MessageEvent[] | undefined> {
     const { store, overheard } = this.#parts;
     const here = overheard.find(id, reporter.mark, CONTEXT_MESSAGES);
-    if (here) return here;
-    const answers = await askEveryGateway(store, 'overheard', { id, player: reporter.id });
-    return answers.find(({ answer }) => answer)?.answer ?? undefined;
+    const elsewhere = here ? [] : await askEveryGateway(store, 'overheard', { id, player: reporter.id });
+    const heard = await this.#withoutErased(here ?? elsewhere.find(({ answer }) => answer)?.answer ?? []);
+    return heard.at(-1)?.id === id ? heard : undefined;
+  }
+
+  /** Gateways remember local speech for some minutes, and a report must not bring an erased player's back into Redis. */
+  async #withoutErased(messages: MessageEvent[]): Promise<MessageEvent[]> {
+    const { players } = this.#parts.store;
+    const known = await Promise.all(
+      messages.map(async ({ from }) => from === null || (await players.load(from)).record.name !== undefined),
+    );
+    return messages.filter((_, at) => known[at]);
   }
 
   /** Blocks do not count here: players often block first and report second. */

@@ -1,14 +1,13 @@
+import type { Settings } from '@earshot/protocol';
 import type { EarshotOptions } from '../../packages/cli/src/commands/bench/earshot-dialect.ts';
 import { type Swarm, startSwarm } from '../../packages/cli/src/commands/bench/swarm.ts';
-import type { Fleet } from '../faults/fleet.ts';
 import { COMMAND } from '../faults/service.ts';
 
 /** The town of `earshot bench` in the default scene, with bots named `bot-0` and so on. */
-export function connectTown(fleet: Fleet, players: number): Promise<Swarm> {
-  const urls = fleet.gateways.map(({ url }) => url);
+export function connectTown(urls: string[], { tokens }: Settings, players: number): Promise<Swarm> {
   const town = { scenario: 'town', movesPerSecond: 1, range: 50, cellSize: 50, hearers: 50 } as const;
   const options: EarshotOptions = {
-    tokens: fleet.settings.tokens,
+    tokens,
     tokenSeconds: 3600,
     scene: 'default',
     idPrefix: 'bot-',
