@@ -57,8 +57,8 @@ export class Audience implements PlayerListener {
       }
       recipients[hearers++] = list;
     }
-    const bytes = this.#overheard.begin(event, hearers);
-    for (let i = 0; i < hearers; i++) this.#overheard.heardBy(this.#marks[recipients[i]!]!);
+    const bytes = typeof event === 'string' ? Buffer.from(event) : event;
+    if (hearers > 0) this.#overheard.record(bytes, recipients, hearers, this.#marks);
     this.#lists.addToAll(bytes, recipients, hearers);
     this.#meters.deliveries += hearers;
     return bytes;

@@ -60,10 +60,13 @@ export class EventLists {
     const words = this.#words;
     const end = this.#lists[list * FIELDS + NEXT]!;
     let count = 0;
-    for (let at = end === 0 ? 0 : this.#lists[list * FIELDS + FIRST]!; at !== end; at++) {
-      if ((at & LAST_WORD) === LAST_WORD) at = words[at]!;
-      if (count === this.tickets.length) this.tickets = withRoom(this.tickets, count + 1);
-      this.tickets[count++] = words[at]!;
+    for (let block = this.#lists[list * FIELDS + FIRST]!; end !== 0; block = words[block + LAST_WORD]!) {
+      const isLast = block === (end & ~LAST_WORD);
+      const stop = isLast ? end : block + LAST_WORD;
+      const tickets = withRoom(this.tickets, count + BLOCK);
+      this.tickets = tickets;
+      for (let at = block; at < stop; at++) tickets[count++] = words[at]!;
+      if (isLast) break;
     }
     return count;
   }

@@ -16,7 +16,10 @@ function decode(bytes: Uint8Array) {
   return { frames, pings };
 }
 
-const size = fc.oneof(fc.integer({ min: 2, max: 200 }), fc.constantFrom(123, 124, 8190, 8191, ITEM_BYTES));
+const size = fc.oneof(
+  fc.integer({ min: 2, max: 200 }),
+  fc.constantFrom(123, 124, 8190, 8191, ITEM_BYTES, 65_533, 65_534),
+);
 const outbox = fc.nat(3);
 const step = fc.oneof(
   { weight: 6, arbitrary: fc.record({ size, times: fc.constantFrom(1, 1, 1, 31, 32), to: fc.uniqueArray(outbox) }) },
@@ -27,7 +30,7 @@ const step = fc.oneof(
   { weight: 1, arbitrary: fc.record({ replace: outbox }) },
 );
 
-test('each outbox gets its own events whole and in order, in arrays of at most 16 KiB, and nothing stays held', () => {
+test('each outbox gets its own events whole and in order, in arrays of at most 16 KiB unless alone, and nothing stays held', () => {
   const property = fc.property(fc.array(step, { maxLength: 40, size: 'max' }), (steps) => {
     const lists = new EventLists(() => {});
     const framer = new Framer(lists);
@@ -57,7 +60,10 @@ test('each outbox gets its own events whole and in order, in arrays of at most 1
     for (const [bytes, events, ping] of flushed) {
       const { frames, pings } = decode(bytes);
       expect(frames.flatMap((frame) => JSON.parse(String(frame)))).toEqual(events);
-      expect([frames.filter(({ length }) => length > 16_384), pings]).toEqual([[], ping ? [ping] : []]);
+      expect([frames.filter((frame) => frame.length > 16_384 && frame.includes(',')), pings]).toEqual([
+        [],
+        ping ? [ping] : [],
+      ]);
     }
     expect(lists.events.filter(Boolean)).toEqual([]);
   });

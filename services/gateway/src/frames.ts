@@ -8,6 +8,7 @@ const PING = 0x89;
 const OPEN_BRACKET = 0x5b;
 const COMMA = 0x2c;
 const CLOSE_BRACKET = 0x5d;
+const USUAL_HEADER = 4;
 const LONGEST_HEADER = 10;
 const SCRATCH_BYTES = 64 * 1024;
 const LARGEST_KEPT = 2 * 1024 * 1024;
@@ -42,7 +43,7 @@ export class Framer {
     if (ping !== undefined || compress !== this.#compressed || !this.#holds(count)) {
       const bytes = lists.bytes(list);
       this.#makeRoom(bytes + count * (LONGEST_HEADER + 2) + 64);
-      this.#layOut(count, bytes, compress);
+      this.#layOut(count, compress);
       if (ping !== undefined)
         this.length += 2 + this.bytes.write(ping, this.#header(PING, ping.length, this.length), 'latin1');
       const worthSharing = ping === undefined && (compress || bytes > 512 * count);
@@ -76,56 +77,51 @@ export class Framer {
     this.#lent = false;
   }
 
-  #layOut(count: number, bytes: number, compress: boolean): void {
+  /** One pass. Each payload is put behind room for the usual four-byte header, which is written afterwards. */
+  #layOut(count: number, compress: boolean): void {
     const { events, tickets } = this.#lists;
-    let at = 0;
-    for (let from = 0, to = count; from < count; from = to) {
-      let payload = bytes + count + 1;
-      if (payload > FRAME_BYTES) {
-        payload = 2 + events[tickets[from]!]!.length;
-        for (to = from + 1; to < count && payload + events[tickets[to]!]!.length < FRAME_BYTES; to++) {
-          payload += events[tickets[to]!]!.length + 1;
-        }
+    const { bytes } = this;
+    let frame = 0;
+    let at = USUAL_HEADER;
+    for (let i = 0; i < count; i++) {
+      const event = events[tickets[i]!]!;
+      const { length } = event;
+      if (i > 0 && at + length + 2 > frame + USUAL_HEADER + FRAME_BYTES) {
+        frame = this.#seal(frame, at, compress);
+        at = frame + USUAL_HEADER;
       }
-      const start = at;
-      at = this.#array(from, to, this.#header(TEXT, payload, at));
-      if (compress && payload >= WORTH_COMPRESSING) at = this.#deflate(start, at - payload, at);
+      bytes[at] = COMMA;
+      bytes.set(event, at + 1);
+      at += length + 1;
     }
-    this.length = at;
+    this.length = count > 0 ? this.#seal(frame, at, compress) : 0;
+  }
+
+  /** Makes a frame of the events that end at `last`, and returns where it ends. */
+  #seal(frame: number, last: number, compress: boolean): number {
+    const { bytes } = this;
+    const payload = frame + USUAL_HEADER;
+    const length = last + 1 - payload;
+    bytes[payload] = OPEN_BRACKET;
+    bytes[last] = CLOSE_BRACKET;
+    // Each frame is compressed alone, so no socket needs a compressor's memory of its own.
+    if (compress && length >= WORTH_COMPRESSING) {
+      const deflated = deflateRawSync(bytes.subarray(payload, last + 1), DEFLATE).subarray(0, -4);
+      if (deflated.length + LONGEST_HEADER < length) {
+        const at = this.#header(COMPRESSED_TEXT, deflated.length, frame);
+        return at + deflated.copy(bytes, at);
+      }
+    }
+    const header = length < 126 ? 2 : length < 65_536 ? USUAL_HEADER : LONGEST_HEADER;
+    if (header !== USUAL_HEADER) bytes.copyWithin(frame + header, payload, last + 1);
+    return this.#header(TEXT, length, frame) + length;
   }
 
   #header(firstByte: number, length: number, at: number): number {
     const { bytes } = this;
     bytes[at] = firstByte;
-    if (length < 126) {
-      bytes[at + 1] = length;
-      return at + 2;
-    }
-    bytes[at + 1] = length < 65_536 ? 126 : 127;
-    if (length < 65_536) return bytes.writeUInt16BE(length, at + 2);
-    return bytes.writeBigUInt64BE(BigInt(length), at + 2);
-  }
-
-  #array(from: number, to: number, start: number): number {
-    const { events, tickets } = this.#lists;
-    const { bytes } = this;
-    let at = start;
-    for (let i = from; i < to; i++) {
-      const event = events[tickets[i]!]!;
-      bytes[at] = COMMA;
-      bytes.set(event, at + 1);
-      at += event.length + 1;
-    }
-    bytes[start] = OPEN_BRACKET;
-    bytes[at] = CLOSE_BRACKET;
-    return at + 1;
-  }
-
-  /** Each frame is compressed alone, so no socket needs a compressor's memory of its own. */
-  #deflate(frameStart: number, payloadStart: number, end: number): number {
-    const deflated = deflateRawSync(this.bytes.subarray(payloadStart, end), DEFLATE).subarray(0, -4);
-    if (deflated.length >= end - payloadStart) return end;
-    const at = this.#header(COMPRESSED_TEXT, deflated.length, frameStart);
-    return at + deflated.copy(this.bytes, at);
+    bytes[at + 1] = length < 126 ? length : length < 65_536 ? 126 : 127;
+    if (length < 126) return at + 2;
+    return length < 65_536 ? bytes.writeUInt16BE(length, at + 2) : bytes.writeBigUInt64BE(BigInt(length), at + 2);
   }
 }

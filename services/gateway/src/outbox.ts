@@ -5,6 +5,8 @@ import type { Flusher } from './flusher.ts';
 
 const GONE = -1;
 
+type HandledSocket = Socket & { _handle?: { fd: number } | null };
+
 /** What an outbox needs of its connection. */
 export interface Outlet {
   readonly open: boolean;
@@ -22,7 +24,7 @@ export class Outbox {
   #pongsDue = 0;
   /** Negative on Windows, where sockets have none. */
   readonly #descriptor: number;
-  readonly #socket: Socket;
+  readonly #socket: HandledSocket;
   readonly #outlet: Outlet;
   readonly #flusher: Flusher;
 
@@ -30,7 +32,7 @@ export class Outbox {
     this.#socket = socket;
     this.#outlet = outlet;
     this.#flusher = flusher;
-    this.#descriptor = (socket as Socket & { _handle?: { fd: number } })._handle?.fd ?? -1;
+    this.#descriptor = this.#socket._handle?.fd ?? -1;
     this.list = flusher.attach(this);
   }
 
@@ -67,8 +69,8 @@ export class Outbox {
     framer.frame(this.list, this.#outlet.compresses, this.#ping);
     if (this.#ping !== undefined) this.#pongsDue++;
     this.#ping = undefined;
-    // A destroyed socket's descriptor may already be someone else's.
-    if (framer.length === 0 || socket.destroyed || !this.#outlet.open) return;
+    // Once a socket has lost its handle, its descriptor may already be someone else's.
+    if (framer.length === 0 || !socket._handle || !this.#outlet.open) return;
 
     const behind = socket.writableLength;
     if (behind > 0 && behind > this.#outlet.patience) {

@@ -13,37 +13,29 @@ interface Chunk {
 }
 
 /**
- * The latest local messages with who heard each, so that a report can hold the server's own copy. This is also where
- * a local message's bytes live while outboxes point to them. A record is its length, its number of hearers, the
- * event, and the hearers' marks.
+ * The latest local messages with who heard each, so that a report can hold the server's own copy. A record is the
+ * event's length, its number of hearers, the event, and the hearers' marks.
  */
 export class Overheard {
   readonly #maxChunks: number;
   readonly #chunks: Chunk[] = [];
   #chunk: Chunk | undefined;
-  #record = 0;
 
   constructor(maxBytes: number) {
     this.#maxChunks = Math.ceil(maxBytes / CHUNK_BYTES);
   }
 
-  /** Starts a record with room for `hearers`, and returns the event's bytes, which never change. */
-  begin(event: string | Buffer, hearers: number): Buffer {
-    const room = 3 + event.length + hearers;
+  /** The first `count` of `hearers` are indexes into `marks`. */
+  record(event: Uint8Array, hearers: Int32Array, count: number, marks: Int32Array): void {
+    const eventWords = (event.length + 3) >> 2;
+    const room = 2 + eventWords + count;
     const chunk = this.#chunk && this.#chunk.used + room <= this.#chunk.words.length ? this.#chunk : this.#open(room);
-    const start = 4 * (chunk.used + 2);
-    const length = typeof event === 'string' ? chunk.bytes.write(event, start) : event.copy(chunk.bytes, start);
-    this.#record = chunk.used;
-    chunk.words[chunk.used] = length;
-    chunk.words[chunk.used + 1] = 0;
-    chunk.used += 2 + ((length + 3) >> 2);
-    return chunk.bytes.subarray(start, start + length);
-  }
-
-  heardBy(mark: number): void {
-    const chunk = this.#chunk!;
-    chunk.words[chunk.used++] = mark;
-    chunk.words[this.#record + 1]!++;
+    const { words, used } = chunk;
+    words[used] = event.length;
+    words[used + 1] = count;
+    chunk.bytes.set(event, 4 * (used + 2));
+    for (let i = 0, at = used + 2 + eventWords; i < count; i++) words[at + i] = marks[hearers[i]!]!;
+    chunk.used += room;
   }
 
   /** A message that this player heard, last in the list, after up to `context` that they heard just before it. */
@@ -76,10 +68,13 @@ export class Overheard {
     if (this.#chunk && now - this.#chunk.openedAt > KEEP_MS) this.#chunk = undefined;
   }
 
+  /** Takes over the oldest chunk once memory is used up, which spares a busy gateway full garbage collections. */
   #open(words: number): Chunk {
-    const bytes = Buffer.allocUnsafeSlow(Math.max(CHUNK_BYTES, 4 * words));
+    const oldest = this.#chunks.length >= this.#maxChunks ? this.#chunks.shift() : undefined;
+    const bytes =
+      oldest && oldest.words.length >= words ? oldest.bytes : Buffer.allocUnsafeSlow(Math.max(CHUNK_BYTES, 4 * words));
     this.#chunk = { bytes, words: new Int32Array(bytes.buffer), used: 0, openedAt: Date.now() };
-    if (this.#chunks.push(this.#chunk) > this.#maxChunks) this.#chunks.shift();
+    this.#chunks.push(this.#chunk);
     return this.#chunk;
   }
 }
