@@ -8,7 +8,7 @@ const TOLERATED_LAG_MS = 20;
 const LONGEST_WAIT_MS = 30;
 
 export interface Round {
-  /** Works until about `deadline`, by `performance.now()`. Returns whether the round is over. */
+  /** Works until about `deadline`, by `performance.now()`. Returns whether all is done. */
   work(deadline: number): boolean;
 }
 

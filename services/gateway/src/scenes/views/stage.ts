@@ -7,7 +7,8 @@ import { Scenery } from './scenery.ts';
 import { Sharing, type SharingParts } from './sharing.ts';
 import type { Viewer } from './viewer.ts';
 
-const VIEWERS_PER_CLOCK_READING = 8;
+/** So many viewers are updated and then written to. A write empties the CPU's caches, so they do not alternate. */
+const GROUP = 32;
 const TICKS_PER_SORTING = 50;
 
 export interface StageParts extends SharingParts {
@@ -26,6 +27,8 @@ export class Stage implements Round {
   #changed: Entity[] = [];
   /** Whether the next tick has work even if nothing changes. */
   #behind = false;
+  /** A tick has come and its round has not begun. */
+  #isDue = false;
   /** Those who have yet to be served in this round. */
   #unserved: Iterator<Entity> | undefined;
 
@@ -96,23 +99,30 @@ export class Stage implements Round {
   }
 
   work(deadline: number): boolean {
-    if (!this.#unserved) {
-      const changed = this.#changed;
-      this.#changed = [];
-      this.#behind = false;
-      this.scenery.advance(changed, this.#geometry);
-      if (this.scenery.tick % TICKS_PER_SORTING === 0) this.#sortWatchers();
-      this.#unserved = this.#watchers.values();
-    }
-    for (let served = 1; served % VIEWERS_PER_CLOCK_READING > 0 || performance.now() < deadline; served++) {
-      const { done, value: entity } = this.#unserved.next();
-      if (done) {
-        this.#unserved = undefined;
-        return true;
+    const unserved = this.#unserved ?? this.#beginRound();
+    do {
+      const group: Viewer[] = [];
+      while (this.#unserved && group.length < GROUP) {
+        const { done, value: entity } = unserved.next();
+        if (done) this.#unserved = undefined;
+        else {
+          group.push(entity.viewer!);
+          if (!entity.viewer!.update(entity, this.scenery)) this.#behind = true;
+        }
       }
-      if (!entity.viewer!.update(entity, this.scenery)) this.#behind = true;
-    }
-    return false;
+      for (const viewer of group) viewer.flush();
+    } while (this.#unserved && performance.now() < deadline);
+    return !this.#unserved && !this.#isDue;
+  }
+
+  #beginRound(): Iterator<Entity> {
+    const changed = this.#changed;
+    this.#changed = [];
+    this.#behind = this.#isDue = false;
+    this.scenery.advance(changed, this.#geometry);
+    if (this.scenery.tick % TICKS_PER_SORTING === 0) this.#sortWatchers();
+    this.#unserved = this.#watchers.values();
+    return this.#unserved;
   }
 
   /** Neighbours see the same figures, so serving them in turn keeps those in the CPU's cache. */
@@ -133,7 +143,8 @@ export class Stage implements Round {
   #startTicking(): NodeJS.Timeout {
     return setInterval(() => {
       this.sharing.tick(performance.now());
-      if (this.#behind || this.#changed.length > 0) this.#rounds.request(this);
+      this.#isDue = this.#behind || this.#changed.length > 0;
+      if (this.#isDue) this.#rounds.request(this);
     }, 1000 / this.#geometry.settings.tickRate).unref();
   }
 }

@@ -27,6 +27,7 @@ export class Viewer {
   #toldAt: number[] = [];
   /** Where the last update ran out of room, so that everyone in a crowd gets a turn. */
   #resumeAt = 0;
+  #unflushed = false;
 
   /** `watcher` is given for a game server's entity. */
   constructor(outbox: Outbox | undefined, watcher?: string) {
@@ -60,9 +61,14 @@ export class Viewer {
     let complete = this.#addNews(self, scenery, pieces);
     if (this.#known.length < inView && !this.#addNewcomers(self, scenery, inView, pieces)) complete = false;
     scenery.meters.viewMoves += pieces.move.length;
-    // A tick is already a batch. Left to wait, a whole round of writes would stand in front of the next chat.
-    if (sendView(outbox, this.#opening, pieces) && this.#isPlayer) outbox.flush();
+    this.#unflushed = sendView(outbox, this.#opening, pieces) && this.#isPlayer;
     return complete;
+  }
+
+  /** A tick is already a batch. Left to wait, a whole round of writes would stand in front of the next chat. */
+  flush(): void {
+    if (this.#unflushed) this.#outbox?.flush();
+    this.#unflushed = false;
   }
 
   #dropLeavers(outbox: Outbox, scenery: Scenery, leave: string[]): void {
