@@ -85,7 +85,7 @@ describe.skipIf(!CHROMIUM)('the admin console', { timeout: 120_000 }, () => {
 
     await dev.player('alice', { pos: [1, 1] });
     await main().toContain('Players 1');
-    await dev.stop();
+    await dev.stop('SIGKILL');
     await main().toMatch(/may be out of date.*Players 1/);
     await dev.startAgain();
     await text(page.getByRole('alert')).toBe('');

@@ -23,7 +23,7 @@ export async function startDev(config: object = {}) {
     url,
     consoleUrl,
     key,
-    stop: () => running.stop('SIGINT'),
+    stop: (signal: NodeJS.Signals) => running.stop(signal),
     startAgain: () => start({ EARSHOT_PORT: `${port}`, EARSHOT_ADMIN_PORT: `${adminPort}` }).ready(),
 
     /** A player on the Node SDK, with the texts that it has heard. */

@@ -1,5 +1,5 @@
 import { describe, expect, test } from 'vitest';
-import { earshot } from '../command/processes.ts';
+import { BIN, Running } from '../command/processes.ts';
 import { CHROMIUM, MARKUP, overflowsSideways, PHONE, text, useChromium } from './chromium.ts';
 import { send, startDev } from './dev.ts';
 
@@ -129,7 +129,9 @@ describe.skipIf(!CHROMIUM)('the playground', { timeout: 120_000 }, () => {
   test('a guest and `earshot chat` hear each other', async () => {
     const dev = await startDev();
     const page = await visit(dev);
-    const terminal = earshot(['chat', 'alice', '--scene', 'playground', '--stay', '--port', `${dev.port}`], dev.cwd);
+    const chat = `"${process.execPath}" "${BIN}" chat alice --scene playground --stay --port ${dev.port}`;
+    const terminal = new Running(['sh', '-c', `echo hello browser | ${chat}`], { cwd: dev.cwd });
+    await log(page).toContain('alice hello browser');
     await inView(page).toMatch(/alice \d+ m in earshot/);
     await send(page, 'hello terminal');
     await terminal.prints(/hello terminal/);
@@ -193,7 +195,7 @@ describe.skipIf(!CHROMIUM)('the playground', { timeout: 120_000 }, () => {
     await page.getByRole('button', { name: 'Try again' }).click();
     await inView(page).toContain('Pip');
 
-    expect(await dev.stop()).toMatchObject({ code: 0, stderr: '' });
+    expect(await dev.stop('SIGINT')).toMatchObject({ code: 0, stderr: '' });
     await text(page.getByRole('status')).toBe('Reconnecting');
     await dev.startAgain();
     await send(page, '/world back again');
