@@ -73,7 +73,8 @@ test('players who come back together share their reads of the log', async () => 
   const a = await world.connect(0);
   await a.say('world', 'missed by all');
   const before = await world.redis.stat('cmdstat_xrange');
-  const crowd = await Promise.all(Array.from({ length: 100 }, () => world.connect(0, { resume: a.welcome.channels })));
+  const resume = { world: a.welcome.channels.world };
+  const crowd = await Promise.all(Array.from({ length: 100 }, () => world.connect(0, { resume })));
   await Promise.all(crowd.map((player) => player.hears('missed by all')));
   expect((await world.redis.stat('cmdstat_xrange')) - before).toBeLessThan(25);
   await Promise.all(crowd.map((player) => player.leave()));
