@@ -1,0 +1,196 @@
+# The player's body in a scene: thins its moves, and puts it back after a reconnect.
+
+const Request := preload("request.gd")
+const View := preload("view.gd")
+
+const COORDINATE_LIMIT := 1e9
+
+
+# The fields of an `enter`. An object, because Godot 4 compares dictionaries by content.
+class Place:
+	var fields := {}
+
+
+# What the gateway has agreed to; null outside a scene.
+var place = null
+
+var _clock
+var _signals
+var _requests
+var _view: View
+var _move_interval_ms: float
+# Where moves are meant for. Runs ahead of `place` while an `enter` or `exit` is unanswered.
+var _goal = null
+# Whether a game server is in charge of the position.
+var _is_placed := false
+# What `move` was last called with, unless something else has set the position since.
+var _last_pos = null
+var _has_moved := false
+var _next_move_at := 0.0
+var _placement_due := INF
+
+
+func _init(clock, signals, requests, view: View, moves_per_second: float) -> void:
+	_clock = clock
+	_signals = signals
+	_requests = requests
+	_view = view
+	_move_interval_ms = 1000.0 / moves_per_second
+
+
+# Queues any op of the scene's lane.
+func ask(request: Request) -> void:
+	send_move()
+	if request.op in ["enter", "exit", "move"]:
+		_last_pos = null
+	if request.op in ["enter", "exit"]:
+		_goal = _place_of(request.fields) if request.op == "enter" else null
+	request.place = _goal
+	request.keeper = self
+	_requests.add(request)
+
+
+# Remembers what a reconnect will have to restore.
+func settle(request: Request) -> void:
+	if request.policy == Request.Policy.RESTORE:
+		_reentered(request)
+	elif request.op in ["enter", "exit"]:
+		_changed_scene(request)
+	elif request.result.ok and place != null:
+		if request.op == "state":
+			place.fields["state"] = request.fields["state"]
+		elif request.op == "move" and _last_pos == null:
+			place.fields["pos"] = request.fields["pos"]
+
+
+func move(pos) -> void:
+	if not _is_position(pos):
+		var message := "a position must be a Vector2 or Vector3 within 1e9 of the origin, not %s" % [pos]
+		_signals.add("failed", [Request.failure("bad_request", message)])
+	elif _goal != null and not _is_placed and (typeof(pos) != typeof(_last_pos) or pos != _last_pos):
+		_last_pos = pos
+		_goal.fields["pos"] = pos
+		_has_moved = true
+
+
+func poll() -> void:
+	if _has_moved and _clock.now() >= _next_move_at and _requests.is_free(Request.SCENE_LANE):
+		send_move()
+	if _clock.now() >= _placement_due:
+		_view.clear()
+		released({"type": "released", "inScene": false})
+
+
+func send_move() -> void:
+	if _has_moved and _goal != null and not _is_placed:
+		_next_move_at = _clock.now() + _move_interval_ms
+		var request := Request.new("move", {"pos": _goal.fields.get("pos")})
+		request.policy = Request.Policy.NOW
+		request.wants_answer = false
+		request.place = _goal
+		_requests.add(request)
+	_has_moved = false
+
+
+# A move was dropped by the rate limit. It may have been the last one.
+func repeat_move(after_ms: float) -> void:
+	_has_moved = true
+	_next_move_at = _clock.now() + after_ms
+
+
+func placed(event: Dictionary) -> void:
+	var given := _place_of({"scene": event.scene, "line": event.line, "pos": event.pos})
+	if place != null and place.fields.has("state"):
+		given.fields["state"] = place.fields.state
+		if _placement_due != INF:
+			_send_first(Request.new("state", {"state": given.fields.state}))
+	_view.expect_snapshot()
+	_settle_at(given)
+	_is_placed = true
+	_signals.add("event_received", [event])
+
+
+func released(event: Dictionary) -> void:
+	_settle_at(place if event.inScene else null)
+	_signals.add("event_received", [event])
+
+
+func restore() -> void:
+	if _is_placed:
+		# A placement that still holds is announced again. One that ended while the player was away is not.
+		_placement_due = _clock.now() + 2 * View.SNAPSHOT_MS
+	elif place != null:
+		_reenter()
+	else:
+		_view.expect_snapshot()
+	_has_moved = _goal != place
+
+
+func pause() -> void:
+	_placement_due = INF
+
+
+func _changed_scene(request: Request) -> void:
+	var target = request.place
+	if not request.result.ok:
+		# Moves that were meant for a scene that was refused must not apply to the old one.
+		_requests.withdraw_moves(target)
+		if _goal == target:
+			_goal = place
+			_last_pos = null
+		return
+	if target != null:
+		target.fields["line"] = request.result.line
+		var is_same_scene: bool = place != null and place.fields.scene == target.fields.scene
+		if is_same_scene and place.fields.has("state") and not target.fields.has("state"):
+			target.fields["state"] = place.fields.state
+	place = target
+
+
+func _reenter() -> void:
+	var request := Request.new("enter", place.fields)
+	request.place = place
+	request.keeper = self
+	_send_first(request)
+
+
+func _reentered(request: Request) -> void:
+	if request.place != place:
+		return
+	if request.result.ok:
+		place.fields["line"] = request.result.line
+	elif place.fields.erase("line"):
+		# The old line may have filled or closed meanwhile.
+		_reenter()
+		return
+	else:
+		_settle_at(null)
+		_signals.add("failed", [request.result])
+	_view.expect_snapshot()
+
+
+func _send_first(request: Request) -> void:
+	request.policy = Request.Policy.RESTORE
+	_requests.add(request)
+
+
+func _settle_at(new_place) -> void:
+	if _goal == place:
+		_goal = new_place
+	place = new_place
+	_is_placed = false
+	_last_pos = null
+	_placement_due = INF
+
+
+func _place_of(fields: Dictionary) -> Place:
+	var made := Place.new()
+	made.fields = fields.duplicate()
+	return made
+
+
+func _is_position(pos) -> bool:
+	if not (pos is Vector2 or pos is Vector3):
+		return false
+	var z: float = pos.z if pos is Vector3 else 0.0
+	return abs(pos.x) <= COORDINATE_LIMIT and abs(pos.y) <= COORDINATE_LIMIT and abs(z) <= COORDINATE_LIMIT

@@ -1,0 +1,185 @@
+# One lasting session over as many sockets as it takes.
+
+const Credentials := preload("credentials.gd")
+const Request := preload("request.gd")
+const Socket := preload("socket.gd")
+
+const FRAME_TOO_BIG := 1009
+const TOKEN_EXPIRED := 4001
+const FIRST_FINAL_CODE := 4500
+const STABLE_MS := 1000.0
+const CHECKS_PER_SILENCE := 4
+const PROBE := '{"op":"ping","ref":0}'
+
+# "connecting", "connected", "reconnecting" or "closed".
+var status := "connecting"
+
+var _client
+var _clock
+var _json
+var _signals
+var _requests
+var _credentials: Credentials
+var _url: String
+var _check_interval_ms: float
+var _socket = null
+var _offered_token := ""
+var _refusal := ""
+var _dial_at := 0.0
+var _check_at := INF
+var _connected_at := 0.0
+var _silent_checks := 0
+var _failures := 0
+
+
+# The client is told of each event but the answers to requests, and of each change of status.
+func _init(client, clock, json, signals, requests) -> void:
+	_client = client
+	_clock = clock
+	_json = json
+	_signals = signals
+	_requests = requests
+	_credentials = Credentials.new(clock, json, signals)
+
+
+func open(url: String, token: String, silence_ms: float) -> void:
+	var pattern := RegEx.new()
+	pattern.compile("^(?:ws|http)(s?://[^?#]+?)(?:/v1/connect)?/?(\\?[^#]*)?$")
+	var parts := pattern.search(url)
+	if parts == null:
+		end(Request.failure("bad_request", "url must be like ws://localhost:4700, not \"%s\"" % url))
+		return
+	_url = "ws%s/v1/connect%s" % [parts.get_string(1), parts.get_string(2)]
+	_credentials.token = token
+	_check_interval_ms = silence_ms / CHECKS_PER_SILENCE
+
+
+func poll() -> void:
+	if _socket != null:
+		_read(_socket)
+	if status == "closed" or _clock.now() < _dial_at:
+		return
+	if _credentials.token == "" and not _credentials.can_renew():
+		end(Request.failure("bad_request", "pass a token to open(), or connect token_needed"))
+		return
+	if _check_at == INF:
+		_check_at = _clock.now() + _check_interval_ms
+	_credentials.ask_if_due(status == "connected")
+	if _socket == null and _credentials.token != "":
+		_offered_token = ""
+		_refusal = ""
+		_socket = Socket.new(_url)
+	if _clock.now() >= _check_at:
+		_check_silence()
+
+
+func set_token(token: String) -> void:
+	_credentials.is_asking = false
+	if token == "":
+		if _credentials.token == "" and _check_at != INF:
+			_retry(Request.failure("unavailable", "the game could not get a token"))
+	elif status == "connected":
+		refresh(Request.new("refresh", {"token": token}))
+	else:
+		_credentials.replace(token)
+
+
+func refresh(request: Request) -> void:
+	request.keeper = _credentials
+	if status != "connected" and request.fields.get("token") is String:
+		_credentials.replace(request.fields.token)
+	_requests.add(request)
+
+
+# With a null reason, it is the game's own wish.
+func end(reason) -> void:
+	if status == "closed":
+		return
+	if reason == null and status == "connected":
+		_requests.flush()
+		_socket.close()
+	else:
+		_socket = null
+	status = "closed"
+	_check_at = INF
+	_requests.end(Request.failure("closed", "the client is not open") if reason == null else reason)
+	_client._note_status(reason)
+
+
+func _read(socket) -> void:
+	for frame in socket.poll():
+		_silent_checks = 0
+		var events = _json.read(frame)
+		if status != "closed" and not (events is Array):
+			_retry(Request.failure("unavailable", "%s is not an Earshot gateway" % _url))
+			return
+		for event in events if status != "closed" else []:
+			_handle(event)
+			_signals.fire()
+			if status == "closed":
+				return
+	if socket.state == Socket.State.CLOSED:
+		_closed(socket.close_code, _refusal if _refusal != "" else socket.close_reason)
+	elif socket.state == Socket.State.OPEN and _offered_token == "":
+		_offered_token = _credentials.token
+		socket.send(_json.write({"op": "hello", "token": _offered_token, "resume": _client.channels}))
+
+
+func _handle(event: Dictionary) -> void:
+	if event.type == "welcome":
+		status = "connected"
+		_connected_at = _clock.now()
+		_credentials.plan_renewal()
+		_requests.open(_socket)
+		_client._receive(event)
+		_client._note_status(null)
+	elif event.has("ref"):
+		_requests.answer(event)
+	elif status == "connected":
+		_client._receive(event)
+	else:
+		_refusal = event.get("message", "")
+
+
+func _closed(code: int, message: String) -> void:
+	_socket = null
+	if status == "closed":
+		return
+	var goes_on := code != FRAME_TOO_BIG and code < FIRST_FINAL_CODE
+	if code == TOKEN_EXPIRED:
+		if status == "connected" or _credentials.token == _offered_token:
+			_credentials.token = ""
+		goes_on = _credentials.token != "" or _credentials.can_renew()
+	if message == "":
+		message = "the connection to %s closed with code %d" % [_url, code]
+	var reason := Request.failure("unavailable" if goes_on else "closed", message)
+	reason["closeCode"] = code
+	if goes_on:
+		_retry(reason)
+	else:
+		end(reason)
+
+
+# Counts checks, not time, so that a game that was suspended asks before it gives up.
+func _check_silence() -> void:
+	_check_at = _clock.now() + _check_interval_ms
+	_silent_checks += 1
+	if _silent_checks > CHECKS_PER_SILENCE:
+		_credentials.is_asking = false
+		_retry(Request.failure("unavailable", "token_needed got no answer" if _socket == null else "the gateway is silent"))
+	elif _silent_checks == CHECKS_PER_SILENCE - 1 and status == "connected":
+		_socket.send(PROBE)
+
+
+func _retry(reason: Dictionary) -> void:
+	_socket = null
+	if status == "connected":
+		if _clock.now() - _connected_at > STABLE_MS:
+			_failures = 0
+		status = "reconnecting"
+	_dial_at = _clock.now() + _clock.backoff(_failures)
+	_failures += 1
+	_check_at = INF
+	_silent_checks = 0
+	_requests.cut()
+	_client._note_status(reason)

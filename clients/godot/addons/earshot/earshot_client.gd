@@ -1,0 +1,240 @@
+class_name EarshotClient
+extends Node
+## A player's session with Earshot. It reconnects, resumes and restores its place by itself until it is closed.
+##
+## Each op returns a request, whose `completed` signal gives a dictionary: `ok` is true, beside the op's result, or
+## false, beside `code` and `message`. Every file of this add-on is written in what Godot 3 and 4 have in common.
+
+## Answer with [method set_token]. Fires before the first connection if there is no token, and before each expires.
+signal token_needed
+## Also fires for each attempt that fails. The reason is null when connected, and after [method close].
+signal status_changed(status, reason)
+## Its `name` and `text` are plain text: never put them in BBCode.
+signal message_received(message)
+signal message_deleted(channel, id)
+## Messages on this channel were missed, and are no longer in its log.
+signal messages_missed(channel)
+signal channel_joined(channel)
+signal channel_left(channel)
+signal entity_entered(entity)
+signal entity_moved(entity)
+signal entity_changed(entity)
+signal entity_emitted(entity, event, data)
+signal entity_left(entity)
+## Any other event, with its `type`: invite, member, placed, released.
+signal event_received(event)
+## A failure that nothing was waiting for. Logged as a warning if nobody listens.
+signal failed(error)
+
+const Request := preload("request.gd")
+const _Avatar := preload("avatar.gd")
+const _Channels := preload("channels.gd")
+const _Clock := preload("clock.gd")
+const _Connection := preload("connection.gd")
+const _Json := preload("json.gd")
+const _Requests := preload("requests.gd")
+const _Signals := preload("signals.gd")
+const _View := preload("view.gd")
+
+# The gateway remembers a key for five minutes. A later retry could say a thing twice.
+const _LONGEST_TIMEOUT := 240.0
+const _MESSAGE_DEFAULTS := {"name": "", "data": null, "range": "", "to": "", "cursor": ""}
+
+## How many seconds an op may take, with its retries. At most 240. This and the next two are read by [method open].
+var timeout := 60.0
+## A connection that stays silent for this many seconds, although asked, is replaced.
+var silence := 20.0
+var moves_per_second := 10.0
+
+## "connecting", "connected", "reconnecting" or "closed". This and the rest are for reading only.
+var status := "closed"
+var player_id := ""
+var player_name := ""
+## The player's channels, each with the cursor of the last message heard.
+var channels := {}
+## What is in view now, by id: dictionaries with `id`, `kind`, `name`, `pos` (a Vector3) and `state`.
+var view := {}
+
+var _clock := _Clock.new()
+var _json := _Json.new()
+var _signals := _Signals.new(self)
+var _requests: _Requests
+var _connection: _Connection
+var _channels: _Channels
+var _view: _View
+var _avatar: _Avatar
+
+
+func _init() -> void:
+	# Chat goes on while the game is paused. The mode is called ALWAYS in Godot 4 and PROCESS in Godot 3.
+	if Engine.get_version_info().major == 3:
+		set("pause_mode", 2)
+	else:
+		set("process_mode", 3)
+	_assemble({})
+	_requests.end(Request.failure("closed", "call open() first"))
+	_connection.status = "closed"
+
+
+func _process(_delta: float) -> void:
+	_connection.poll()
+	_avatar.poll()
+	_view.poll()
+	_signals.fire()
+	_requests.flush()
+
+
+func _notification(what: int) -> void:
+	if what == NOTIFICATION_PREDELETE:
+		close()
+
+
+## Starts a session, and closes any earlier one. Ops need not wait for the connection. Without a token,
+## [signal token_needed] asks for one. `resume` is an earlier session's [member channels].
+func open(url: String, token := "", resume := {}) -> void:
+	close()
+	var are_settings_valid := timeout > 0.0 and timeout <= _LONGEST_TIMEOUT and silence > 0.0 and moves_per_second > 0.0
+	if not are_settings_valid:
+		var message := "timeout, silence and moves_per_second must be above zero, and timeout at most 240"
+		_signals.add("failed", [Request.failure("bad_request", message)])
+		return
+	_assemble(resume)
+	status = _connection.status
+	_connection.open(url, token, silence * 1000.0)
+
+
+## Sends what is due and ends the session. Unanswered ops fail with "closed".
+func close() -> void:
+	_avatar.send_move()
+	_connection.end(null)
+
+
+## Gives the session a new token for the same player. Pass "" if your backend failed, and it will ask again.
+func set_token(token: String) -> void:
+	_connection.set_token(token)
+
+
+## Enters a scene at a Vector3 or Vector2. The options are `line` and `state`.
+func enter(scene: String, pos, options := {}) -> Request:
+	return request("enter", _merged(options, {"scene": scene, "pos": pos}))
+
+
+## Call it every frame if you like. Does nothing outside a scene, or while a game server is in charge.
+func move(pos) -> void:
+	_avatar.move(pos)
+
+
+func exit() -> Request:
+	return request("exit")
+
+
+## Speaks on "local" (at most once), or on a logged channel (once and in order, through any reconnect).
+## The options are `range` and `data`.
+func say(channel: String, text: String, options := {}) -> Request:
+	return request("say", _merged(options, {"channel": channel, "text": text}))
+
+
+func whisper(to: String, text: String, options := {}) -> Request:
+	return request("whisper", _merged(options, {"to": to, "text": text}))
+
+
+## Any op of the protocol, by name.
+func request(op: String, fields := {}) -> Request:
+	var made := Request.new(op, fields.duplicate(true))
+	if op in ["say", "whisper"] and made.holds_lane() and not fields.has("key"):
+		made.fields["key"] = _clock.new_key()
+	if op == "join":
+		made.keeper = _channels
+	if op == "refresh":
+		_connection.refresh(made)
+	elif made.lane == Request.SCENE_LANE:
+		_avatar.ask(made)
+	else:
+		_requests.add(made)
+	return made
+
+
+## The scene that the player is in, or "".
+func get_scene() -> String:
+	return "" if _avatar.place == null else str(_avatar.place.fields.scene)
+
+
+## The line that the player is in, or 0.
+func get_line() -> int:
+	return 0 if _avatar.place == null else int(_avatar.place.fields.get("line", 0))
+
+
+func _assemble(resume: Dictionary) -> void:
+	_requests = _Requests.new(_clock, _json, _signals, timeout * 1000.0)
+	_connection = _Connection.new(self, _clock, _json, _signals, _requests)
+	_channels = _Channels.new(_signals, resume)
+	_view = _View.new(_clock, _json, _signals)
+	_avatar = _Avatar.new(_clock, _signals, _requests, _view, moves_per_second)
+	channels = _channels.cursors
+	view = _view.entities
+
+
+func _receive(event: Dictionary) -> void:
+	if event.type in ["message", "deleted", "gap"] and not _channels.advance(event):
+		return
+	match event.type:
+		"welcome":
+			_welcome(event)
+		"message":
+			for field in _MESSAGE_DEFAULTS:
+				if event.get(field) == null:
+					event[field] = _MESSAGE_DEFAULTS[field]
+			_signals.add("message_received", [event])
+		"deleted":
+			_signals.add("message_deleted", [event.channel, event.id])
+		"gap":
+			_signals.add("messages_missed", [event.channel])
+		"joined":
+			_channels.add(event.channel, event.cursor)
+		"left":
+			_channels.remove(event.channel)
+		"view":
+			_view.apply(event)
+		"placed":
+			_avatar.placed(event)
+		"released":
+			_avatar.released(event)
+		"error":
+			if event.code == "rate_limited":
+				_avatar.repeat_move(event.get("retryAfterMs", 0.0))
+			else:
+				_signals.add("failed", [Request.failure(event.code, event.message)])
+		_:
+			if event.type != "invite" or _channels.is_new_invitation(event):
+				_signals.add("event_received", [event])
+
+
+func _welcome(event: Dictionary) -> void:
+	player_id = event.player
+	player_name = event.name
+	if _channels.has_left_world:
+		var leave := Request.new("leave", {"channel": "world"})
+		leave.policy = Request.Policy.RESTORE
+		_requests.add(leave)
+	_avatar.restore()
+	_channels.welcome(event.channels)
+
+
+func _note_status(reason) -> void:
+	status = _connection.status
+	if status != "connected":
+		_avatar.pause()
+	if status == "reconnecting":
+		_view.freeze()
+	if status == "closed":
+		_view.clear()
+		if reason != null and not _signals.is_heard("status_changed"):
+			_signals.add("failed", [reason])
+	_signals.add("status_changed", [status, reason])
+
+
+func _merged(options: Dictionary, fields: Dictionary) -> Dictionary:
+	for key in options:
+		if not fields.has(key):
+			fields[key] = options[key]
+	return fields

@@ -1,0 +1,154 @@
+# The unanswered ops in the order asked: sends each in its turn, matches answers to them, and retries.
+
+const Request := preload("request.gd")
+
+const FRAME_BYTES := 16 * 1024
+const MOST_UNANSWERED := 1000
+
+var _clock
+var _json
+var _signals
+var _timeout_ms: float
+var _queue := []
+var _socket = null
+var _was_cut := false
+var _ending = null
+var _last_ref := 0
+
+
+func _init(clock, json, signals, timeout_ms: float) -> void:
+	_clock = clock
+	_json = json
+	_signals = signals
+	_timeout_ms = timeout_ms
+
+
+func add(request: Request) -> void:
+	var refusal = _admit(request)
+	if refusal != null:
+		_finish(request, refusal)
+	elif request.policy == Request.Policy.RESTORE:
+		_queue.push_front(request)
+	else:
+		request.deadline = _clock.now() + _timeout_ms
+		_queue.append(request)
+
+
+func withdraw_moves(place) -> void:
+	for request in _queue.duplicate():
+		if not request.wants_answer and request.place == place:
+			_queue.erase(request)
+
+
+# Whether an op of this lane would go out at once.
+func is_free(lane: String) -> bool:
+	for request in _queue:
+		if request.lane == lane and request.holds_lane():
+			return false
+	return _socket != null
+
+
+func answer(event: Dictionary) -> void:
+	for request in _queue:
+		if request.ref == int(event.ref):
+			_judge(request, event)
+			return
+
+
+func flush() -> void:
+	if _queue.size() == 0:
+		return
+	var now: float = _clock.now()
+	for request in _queue.duplicate():
+		if now > request.deadline:
+			_finish(request, Request.failure("unavailable", "%s got no answer in time" % request.op))
+	if _socket == null:
+		return
+	var held_lanes := {}
+	for request in _queue.duplicate():
+		if held_lanes.has(request.lane):
+			continue
+		if request.holds_lane():
+			held_lanes[request.lane] = true
+		if request.is_in_flight or now < request.not_before:
+			continue
+		if not _socket.send(request.frame):
+			return
+		request.is_in_flight = true
+		request.sends += 1
+		if not request.wants_answer:
+			_queue.erase(request)
+
+
+func open(socket) -> void:
+	_socket = socket
+
+
+func cut() -> void:
+	if _socket == null:
+		return
+	_socket = null
+	_was_cut = true
+	for request in _queue.duplicate():
+		if request.policy == Request.Policy.RESTORE:
+			_queue.erase(request)
+		elif request.policy == Request.Policy.NOW or (request.policy == Request.Policy.ONCE and request.is_in_flight):
+			_finish(request, Request.failure("unavailable", "the connection was lost"))
+		request.is_in_flight = false
+
+
+func end(reason: Dictionary) -> void:
+	_socket = null
+	_ending = reason
+	for request in _queue.duplicate():
+		if request.policy != Request.Policy.RESTORE:
+			_finish(request, reason)
+	_queue.clear()
+
+
+func _admit(request: Request):
+	if _ending != null:
+		return _ending
+	if request.policy == Request.Policy.NOW and _was_cut and _socket == null:
+		return Request.failure("unavailable", "not connected")
+	if request.policy != Request.Policy.RESTORE and _queue.size() >= MOST_UNANSWERED:
+		return Request.failure("full", "%d ops are already waiting for an answer" % MOST_UNANSWERED)
+	_last_ref += 1
+	request.ref = _last_ref
+	var op := request.fields.duplicate()
+	op["op"] = request.op
+	if request.wants_answer:
+		op["ref"] = request.ref
+	request.frame = _json.write(op)
+	if request.frame == "":
+		return Request.failure("bad_request", _json.problem)
+	var utf8 := StreamPeerBuffer.new()
+	utf8.put_utf8_string(request.frame)
+	var bytes := utf8.get_size() - 4
+	if bytes > FRAME_BYTES:
+		return Request.failure("too_long", "%s takes %d bytes; a frame holds %d" % [request.op, bytes, FRAME_BYTES])
+	return null
+
+
+func _judge(request: Request, event: Dictionary) -> void:
+	var code: String = event.get("code", "")
+	# Being rate-limited on a second try says nothing about the first, so that is no verdict either.
+	var is_repeat: bool = request.sends > 1 or request.policy == Request.Policy.RESTORE
+	if request.holds_lane() and (code == "unavailable" or (code == "rate_limited" and is_repeat)):
+		request.is_in_flight = false
+		request.not_before = _clock.now() + event.get("retryAfterMs", 0) + _clock.backoff(request.sends)
+		return
+	event["ok"] = event.type == "ok"
+	event.erase("type")
+	event.erase("ref")
+	_finish(request, event)
+
+
+func _finish(request: Request, result: Dictionary) -> void:
+	_queue.erase(request)
+	request.result = result
+	if request.keeper != null:
+		request.keeper.settle(request)
+		request.keeper = null
+	if request.wants_answer and request.policy != Request.Policy.RESTORE:
+		_signals.add("completed", [result], request)

@@ -1,0 +1,88 @@
+# A live map of what the player sees. A new connection's snapshot is reported as a difference from the old view.
+
+# A snapshot is paced and has no end mark. It counts as complete once it has confirmed nothing for this long.
+const SNAPSHOT_MS := 1500.0
+
+var entities := {}
+
+var _clock
+var _json
+var _signals
+var _unconfirmed := {}
+var _sweep_at := INF
+
+
+func _init(clock, json, signals) -> void:
+	_clock = clock
+	_json = json
+	_signals = signals
+
+
+func apply(event: Dictionary) -> void:
+	for id in event.get("leave", []):
+		_leave(id)
+	for seen in event.get("enter", []):
+		_enter(seen)
+	for step in event.get("move", []):
+		_update(step[0], "pos", Vector3(step[1], step[2], step[3]), "entity_moved")
+	for change in event.get("change", []):
+		_update(change.id, "state", change.get("state"), "entity_changed")
+	for emit in event.get("emit", []):
+		if entities.has(emit.id):
+			_signals.add("entity_emitted", [entities[emit.id], emit.event, emit.get("data")])
+
+
+# Keeps everything in view, until the next snapshot shows what is still there.
+func freeze() -> void:
+	_sweep_at = INF
+	_unconfirmed = entities.duplicate()
+
+
+func expect_snapshot() -> void:
+	_sweep_at = _clock.now() + SNAPSHOT_MS
+
+
+func poll() -> void:
+	if _clock.now() >= _sweep_at:
+		_sweep()
+
+
+func clear() -> void:
+	freeze()
+	_sweep()
+
+
+func _sweep() -> void:
+	_sweep_at = INF
+	for id in _unconfirmed.keys():
+		_leave(id)
+
+
+func _enter(seen: Dictionary) -> void:
+	var pos := Vector3(seen.pos[0], seen.pos[1], seen.pos[2])
+	var entity := {"id": seen.id, "kind": seen.kind, "name": seen.get("name", ""), "pos": pos, "state": seen.get("state")}
+	var known = entities.get(entity.id)
+	if known == null or known.kind != entity.kind or known.name != entity.name:
+		_leave(entity.id)
+		entities[entity.id] = entity
+		_signals.add("entity_entered", [entity])
+		return
+	if _unconfirmed.erase(entity.id) and _sweep_at != INF:
+		expect_snapshot()
+	if known.pos != pos:
+		_update(entity.id, "pos", pos, "entity_moved")
+	if _json.write(known.state) != _json.write(entity.state):
+		_update(entity.id, "state", entity.state, "entity_changed")
+
+
+func _update(id: String, field: String, value, signal_name: String) -> void:
+	if entities.has(id):
+		entities[id][field] = value
+		_signals.add(signal_name, [entities[id]])
+
+
+func _leave(id: String) -> void:
+	if entities.has(id):
+		_signals.add("entity_left", [entities[id]])
+		entities.erase(id)
+		_unconfirmed.erase(id)

@@ -1,0 +1,182 @@
+using System;
+using System.Text.RegularExpressions;
+
+namespace Earshot
+{
+    public enum ConnectionStatus { Connecting, Connected, Reconnecting, Closed }
+
+    /// <summary>One lasting session over as many sockets as it takes.</summary>
+    sealed class Connection
+    {
+        const double StableMs = 1000;
+        const int ChecksPerSilence = 4;
+        const string Probe = "{\"op\":\"ping\",\"ref\":0}";
+
+        public Func<Json> ResumePoints;
+        /// <summary>Every event but the answers to requests, starting with <c>welcome</c>.</summary>
+        public Action<Json> Received;
+        /// <summary>Also called for each attempt that fails.</summary>
+        public Action<ConnectionStatus, EarshotException> StatusChanged;
+        public Action<EarshotException> Failed;
+
+        readonly Uri url;
+        readonly Credentials credentials;
+        readonly Requests requests;
+        readonly Callbacks callbacks;
+        readonly double checkIntervalMs;
+        Socket socket;
+        string offeredToken;
+        string refusal;
+        double dialAt;
+        double checkAt = Clock.Never;
+        double connectedAt;
+        int silentChecks;
+        int failures;
+
+        public Connection(string url, TimeSpan silence, Credentials credentials, Requests requests, Callbacks callbacks)
+        {
+            var parts = Regex.Match(url ?? "", @"^(?:ws|http)(s?://[^?#]+?)(?:/v1/connect)?/?(\?[^#]*)?$");
+            if (!parts.Success || !Uri.TryCreate(parts.Result("ws$1/v1/connect$2"), UriKind.Absolute, out this.url))
+                throw new ArgumentException($"url must be like ws://localhost:4700, not \"{url}\"");
+            checkIntervalMs = silence.TotalMilliseconds / ChecksPerSilence;
+            this.credentials = credentials;
+            this.requests = requests;
+            this.callbacks = callbacks;
+        }
+
+        public ConnectionStatus Status { get; private set; }
+        bool IsConnected => Status == ConnectionStatus.Connected;
+
+        public void Poll()
+        {
+            if (socket != null) Read(socket);
+            if (Status == ConnectionStatus.Closed || Clock.Now < dialAt) return;
+            if (checkAt == Clock.Never) checkAt = Clock.Now + checkIntervalMs;
+            if (socket == null || IsConnected) FetchToken();
+            if (socket == null && credentials.Token != null && Status != ConnectionStatus.Closed) Dial();
+            if (Clock.Now >= checkAt) CheckSilence();
+        }
+
+        public void Refresh(Request request)
+        {
+            var token = request.Fields["token"].AsString;
+            if (!IsConnected && !string.IsNullOrEmpty(token)) credentials.Replace(token);
+            request.Succeeded += _ => credentials.Replace(token);
+            requests.Add(request);
+        }
+
+        public void Close()
+        {
+            if (Status == ConnectionStatus.Closed) return;
+            requests.Flush();
+            if (IsConnected) socket.Close();
+            else socket?.Abort();
+            End(null);
+        }
+
+        void FetchToken()
+        {
+            try
+            {
+                var token = credentials.Fetch(IsConnected);
+                if (token == null) return;
+                if (IsConnected) Refresh(new Request("refresh", new Json { ["token"] = token }) { Failed = Failed });
+                else credentials.Replace(token);
+            }
+            catch (EarshotException error)
+            {
+                Failed(error);
+                if (socket == null && Status != ConnectionStatus.Closed) Retry(error);
+            }
+        }
+
+        void Dial()
+        {
+            offeredToken = credentials.Token;
+            refusal = null;
+            socket = new Socket(url);
+            socket.Send(new Json { ["op"] = "hello", ["token"] = offeredToken, ["resume"] = ResumePoints() }.ToString());
+        }
+
+        /// <summary>Takes only the frames that have come by now, so that a flood cannot hold up the game's frame.</summary>
+        void Read(Socket reading)
+        {
+            for (var frames = reading.Unread; frames > 0; frames--)
+            {
+                silentChecks = 0;
+                foreach (var next in reading.Take().Items)
+                {
+                    Handle(next);
+                    callbacks.Run();
+                    if (socket != reading) return;
+                }
+            }
+            if (reading.IsSpent) Closed(reading.CloseCode, refusal ?? reading.CloseReason);
+        }
+
+        void Handle(Json next)
+        {
+            var type = next["type"].AsString;
+            if (type == "welcome")
+            {
+                Status = ConnectionStatus.Connected;
+                connectedAt = Clock.Now;
+                credentials.PlanRenewal();
+                requests.Open(socket);
+                Received(next);
+                StatusChanged(Status, null);
+            }
+            else if (!next["ref"].IsNull) requests.Answer(next);
+            else if (IsConnected) Received(next);
+            else refusal = next["message"].AsString;
+        }
+
+        void Closed(int code, string reason)
+        {
+            var goesOn = code == CloseCodes.TokenExpired
+                ? credentials.Expire(IsConnected ? credentials.Token : offeredToken)
+                : code != CloseCodes.FrameTooBig && code < CloseCodes.BadToken;
+            var message = string.IsNullOrEmpty(reason) ? $"the connection closed with code {code}" : reason;
+            if (goesOn) Retry(new EarshotException("unavailable", message, code));
+            else End(new EarshotException("closed", message, code));
+        }
+
+        /// <summary>Counts checks, not time, so that a game that was suspended asks before it gives up.</summary>
+        void CheckSilence()
+        {
+            checkAt = Clock.Now + checkIntervalMs;
+            if (++silentChecks > ChecksPerSilence)
+            {
+                var culprit = socket == null ? "the token function" : "the gateway";
+                credentials.Abandon();
+                Retry(new EarshotException("unavailable", $"{culprit} is silent"));
+            }
+            else if (silentChecks == ChecksPerSilence - 1 && IsConnected) socket.Send(Probe);
+        }
+
+        void Retry(EarshotException reason)
+        {
+            socket?.Abort();
+            socket = null;
+            if (IsConnected)
+            {
+                if (Clock.Now - connectedAt > StableMs) failures = 0;
+                Status = ConnectionStatus.Reconnecting;
+            }
+            dialAt = Clock.Now + Clock.Backoff(failures++);
+            checkAt = Clock.Never;
+            silentChecks = 0;
+            requests.Cut();
+            StatusChanged(Status, reason);
+        }
+
+        void End(EarshotException reason)
+        {
+            socket = null;
+            checkAt = Clock.Never;
+            Status = ConnectionStatus.Closed;
+            requests.End(reason ?? new EarshotException("closed", "the client was disposed"));
+            StatusChanged(Status, reason);
+        }
+    }
+}

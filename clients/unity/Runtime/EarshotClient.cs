@@ -1,0 +1,202 @@
+using System;
+using System.Collections.Generic;
+using System.Threading.Tasks;
+
+namespace Earshot
+{
+    /// <summary>
+    /// A player's session. It reconnects, resumes and restores its place by itself until it is disposed. Use it from one
+    /// thread and call <see cref="Poll"/> there every frame: events fire and tasks complete inside that call. A task gives
+    /// the fields of the op's result, or fails with an <see cref="EarshotException"/>.
+    /// </summary>
+    public sealed class EarshotClient : IDisposable
+    {
+        /// <summary>Also for the player's own messages.</summary>
+        public event Action<ChatMessage> MessageReceived;
+        /// <summary>A moderator deleted a message: its channel and id.</summary>
+        public event Action<string, string> MessageDeleted;
+        /// <summary>Messages on this channel were missed, and are no longer in its log.</summary>
+        public event Action<string> MessagesMissed;
+        /// <summary>The player's own membership changed, even while it was away.</summary>
+        public event Action<string> ChannelJoined, ChannelLeft;
+        public event Action<Entity> EntityEntered, EntityMoved, EntityChanged, EntityLeft;
+        /// <summary>An entity in view emitted an event: its name and data.</summary>
+        public event Action<Entity, string, Json> EntityEmitted;
+        /// <summary>Any other event, with its <c>type</c>: <c>invite</c>, <c>member</c>, <c>placed</c>, <c>released</c>.</summary>
+        public event Action<Json> EventReceived;
+        /// <summary>Also for each attempt that fails. The reason is null when connected, and after Dispose.</summary>
+        public event Action<ConnectionStatus, EarshotException> StatusChanged;
+        /// <summary>A failure that belongs to no task, such as a refused move. Logged if nobody listens.</summary>
+        public event Action<EarshotException> Failed;
+
+        readonly Callbacks callbacks = new Callbacks();
+        readonly View view = new View();
+        readonly Requests requests;
+        readonly Connection connection;
+        readonly Channels channels;
+        readonly Avatar avatar;
+
+        /// <param name="url">A gateway or load balancer, such as <c>ws://localhost:4700</c>.</param>
+        /// <param name="fetchToken">Gets a token from your backend. Called again before that one expires.</param>
+        public EarshotClient(string url, Func<Task<string>> fetchToken, EarshotOptions options = null)
+            : this(url, new Credentials(null, fetchToken), options ?? new EarshotOptions()) { }
+
+        /// <summary>A session that ends when the token expires, unless <see cref="Refresh"/> replaces it.</summary>
+        public EarshotClient(string url, string token, EarshotOptions options = null)
+            : this(url, new Credentials(token, null), options ?? new EarshotOptions()) { }
+
+        EarshotClient(string url, Credentials credentials, EarshotOptions options)
+        {
+            options.Check();
+            requests = new Requests(options.Timeout);
+            channels = new Channels(options.Resume)
+            {
+                Joined = channel => Raise(ChannelJoined, channel),
+                Left = channel => Raise(ChannelLeft, channel),
+            };
+            avatar = new Avatar(requests, view, options.MovesPerSecond) { Told = told => Raise(EventReceived, told), Failed = Report };
+            connection = new Connection(url, options.Silence, credentials, requests, callbacks)
+            {
+                ResumePoints = channels.ResumePoints,
+                Received = Receive,
+                StatusChanged = NoteStatus,
+                Failed = Report,
+            };
+            view.Entered = entity => Raise(EntityEntered, entity);
+            view.Moved = entity => Raise(EntityMoved, entity);
+            view.Changed = entity => Raise(EntityChanged, entity);
+            view.Left = entity => Raise(EntityLeft, entity);
+            view.Emitted = (entity, name, data) => callbacks.Add(() => EntityEmitted?.Invoke(entity, name, data));
+        }
+
+        public ConnectionStatus Status => connection.Status;
+        /// <summary>From the token; null until connected.</summary>
+        public string Id { get; private set; }
+        public string Name { get; private set; }
+        /// <summary>The player's channels, each with the cursor of the last message heard.</summary>
+        public IReadOnlyDictionary<string, string> Channels => channels.Cursors;
+        /// <summary>What is in view now, by id.</summary>
+        public IReadOnlyDictionary<string, Entity> View => view.Entities;
+        /// <summary>Null outside a scene.</summary>
+        public string Scene => avatar.Place?["scene"].AsString;
+        public int Line => (int)(avatar.Place?["line"].AsNumber ?? 0);
+
+        /// <summary>Connects, receives, raises events and sends. It never waits.</summary>
+        public void Poll()
+        {
+            if (callbacks.AreRunning) return;
+            connection.Poll();
+            avatar.Poll();
+            view.Poll();
+            callbacks.Run();
+            requests.Flush();
+            FinishIfClosed();
+        }
+
+        /// <summary>Enters a scene, or another line of it. Completes once the player can hear everyone nearby.</summary>
+        public Task<Json> Enter(string scene, Position position, int line = 0, Json state = null) =>
+            Request("enter", new Json { ["scene"] = scene, ["pos"] = position, ["line"] = line == 0 ? null : (Json)line, ["state"] = state });
+
+        /// <summary>Call it every frame if you like. Does nothing outside a scene, or while a game server is in charge.</summary>
+        public void Move(Position position) => avatar.Move(position);
+
+        public Task<Json> Exit() => Request("exit");
+
+        /// <summary>Speaks on <c>local</c> (at most once), or on a logged channel (once and in order, through any reconnect).</summary>
+        public Task<Json> Say(string channel, string text, string range = null, Json data = null) =>
+            Request("say", new Json { ["channel"] = channel, ["text"] = text, ["range"] = range, ["data"] = data });
+
+        public Task<Json> Whisper(string playerId, string text, Json data = null) =>
+            Request("whisper", new Json { ["to"] = playerId, ["text"] = text, ["data"] = data });
+
+        /// <summary>Swaps in a new token for the same player. With a token function this happens by itself.</summary>
+        public Task<Json> Refresh(string token) => Request("refresh", new Json { ["token"] = token });
+
+        /// <summary>Any op of the protocol, by name.</summary>
+        public Task<Json> Request(string op, Json fields = null)
+        {
+            var outcome = new TaskCompletionSource<Json>();
+            var request = new Request(op, fields)
+            {
+                Succeeded = result => callbacks.Add(() => outcome.SetResult(result)),
+                Failed = error => callbacks.Add(() => outcome.SetException(error)),
+            };
+            if ((op == "say" || op == "whisper") && request.HoldsLane && request.Fields["key"].IsNull)
+                request.Fields["key"] = Guid.NewGuid().ToString("N");
+            if (op == "join") request.Succeeded += result => channels.Add(request.Lane, result["cursor"].AsString);
+
+            if (Status == ConnectionStatus.Closed) outcome.SetException(requests.Ending);
+            else if (op == "refresh") connection.Refresh(request);
+            else if (request.Lane == Earshot.Request.SceneLane) avatar.Ask(request);
+            else requests.Add(request);
+            return outcome.Task;
+        }
+
+        /// <summary>Sends what is due and ends the session for good. Unanswered ops fail with <c>closed</c>.</summary>
+        public void Dispose()
+        {
+            avatar.SendMove();
+            connection.Close();
+            FinishIfClosed();
+        }
+
+        /// <summary>There may be no further Poll.</summary>
+        void FinishIfClosed()
+        {
+            while (Status == ConnectionStatus.Closed && callbacks.AreDue && !callbacks.AreRunning) callbacks.Run();
+        }
+
+        void Receive(Json next)
+        {
+            var channel = next["channel"].AsString;
+            switch (next["type"].AsString)
+            {
+                case "welcome":
+                    Id = next["player"].AsString;
+                    Name = next["name"].AsString;
+                    if (channels.HasLeftWorld) requests.Add(new Request("leave", new Json { ["channel"] = "world" }) { Policy = Policy.Restore });
+                    avatar.Restore();
+                    channels.Welcome(next["channels"]);
+                    break;
+                case "message":
+                    if (channels.Advance(next)) Raise(MessageReceived, new ChatMessage(next));
+                    break;
+                case "deleted":
+                    if (channels.Advance(next)) Raise(id => MessageDeleted?.Invoke(channel, id), next["id"].AsString);
+                    break;
+                case "gap":
+                    if (channels.Advance(next)) Raise(MessagesMissed, channel);
+                    break;
+                case "invite":
+                    if (channels.IsNewInvitation(next)) Raise(EventReceived, next);
+                    break;
+                case "error":
+                    var error = new EarshotException(next);
+                    if (error.Code == "rate_limited") avatar.RepeatMove(error.RetryAfter);
+                    else Report(error);
+                    break;
+                case "joined": channels.Add(channel, next["cursor"].AsString); break;
+                case "left": channels.Remove(channel); break;
+                case "view": view.Apply(next); break;
+                case "placed": avatar.Placed(next); break;
+                case "released": avatar.Released(next); break;
+                default: Raise(EventReceived, next); break;
+            }
+        }
+
+        void NoteStatus(ConnectionStatus status, EarshotException reason)
+        {
+            if (status != ConnectionStatus.Connected) avatar.Pause();
+            if (status == ConnectionStatus.Reconnecting) view.Freeze();
+            if (status == ConnectionStatus.Closed) view.Clear();
+            callbacks.Add(() => StatusChanged?.Invoke(status, reason));
+        }
+
+        void Report(EarshotException error) => Raise(Failed ?? Callbacks.Log, error);
+
+        void Raise<T>(Action<T> listeners, T argument)
+        {
+            if (listeners != null) callbacks.Add(() => listeners(argument));
+        }
+    }
+}

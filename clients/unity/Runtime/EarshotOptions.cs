@@ -1,0 +1,28 @@
+using System;
+using System.Collections.Generic;
+
+namespace Earshot
+{
+    public sealed class EarshotOptions
+    {
+        /// <summary>How long an op may take, with its retries. At most four minutes.</summary>
+        public TimeSpan Timeout { get; set; } = TimeSpan.FromSeconds(60);
+
+        /// <summary>A connection that stays silent this long, although asked, is replaced.</summary>
+        public TimeSpan Silence { get; set; } = TimeSpan.FromSeconds(20);
+
+        public double MovesPerSecond { get; set; } = 10;
+
+        /// <summary>An earlier session's <see cref="EarshotClient.Channels"/>, to go on from where it stopped.</summary>
+        public IReadOnlyDictionary<string, string> Resume { get; set; }
+
+        internal void Check()
+        {
+            // The gateway remembers a key for five minutes. A later retry could say a thing twice.
+            if (Timeout <= TimeSpan.Zero || Timeout > TimeSpan.FromMinutes(4))
+                throw new ArgumentException("Timeout must be above zero and at most four minutes");
+            if (Silence <= TimeSpan.Zero) throw new ArgumentException("Silence must be above zero");
+            if (!(MovesPerSecond > 0)) throw new ArgumentException("MovesPerSecond must be above zero");
+        }
+    }
+}

@@ -1,0 +1,22 @@
+namespace Earshot
+{
+    /// <summary>Something in view. It is one object for as long as it stays there.</summary>
+    public sealed class Entity
+    {
+        internal Entity(Json seen)
+        {
+            Id = seen["id"].AsString;
+            Kind = seen["kind"].AsString;
+            Name = seen["name"].AsString;
+            Position = new Position(seen["pos"]);
+            State = seen["state"];
+        }
+
+        public string Id { get; }
+        public string Kind { get; }
+        /// <summary>Plain text, or null.</summary>
+        public string Name { get; }
+        public Position Position { get; internal set; }
+        public Json State { get; internal set; }
+    }
+}

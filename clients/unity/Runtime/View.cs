@@ -1,0 +1,92 @@
+using System;
+using System.Collections.Generic;
+
+namespace Earshot
+{
+    /// <summary>A live map of what the player sees. A new connection's snapshot is reported as a difference from the old view.</summary>
+    sealed class View
+    {
+        /// <summary>A snapshot is paced and has no end mark. It counts as complete once it has confirmed nothing for this long.</summary>
+        public const double SnapshotMs = 1500;
+
+        public readonly Dictionary<string, Entity> Entities = new Dictionary<string, Entity>();
+        public Action<Entity> Entered, Moved, Changed, Left;
+        public Action<Entity, string, Json> Emitted;
+
+        readonly HashSet<string> unconfirmed = new HashSet<string>();
+        double sweepAt = Clock.Never;
+
+        public void Apply(Json view)
+        {
+            Entity entity;
+            foreach (var id in view["leave"].Items) Leave(id.AsString);
+            foreach (var seen in view["enter"].Items) Enter(new Entity(seen));
+            foreach (var step in view["move"].Items)
+                if (Entities.TryGetValue(step[0].AsString, out entity)) Move(entity, new Position(step, 1));
+            foreach (var change in view["change"].Items)
+                if (Entities.TryGetValue(change["id"].AsString, out entity)) Change(entity, change["state"]);
+            foreach (var emit in view["emit"].Items)
+                if (Entities.TryGetValue(emit["id"].AsString, out entity)) Emitted(entity, emit["event"].AsString, emit["data"]);
+        }
+
+        /// <summary>Keeps everything in view, until the next snapshot shows what is still there.</summary>
+        public void Freeze()
+        {
+            sweepAt = Clock.Never;
+            unconfirmed.UnionWith(Entities.Keys);
+        }
+
+        public void ExpectSnapshot() => sweepAt = Clock.Now + SnapshotMs;
+
+        public void Poll()
+        {
+            if (Clock.Now >= sweepAt) Sweep();
+        }
+
+        public void Clear()
+        {
+            Freeze();
+            Sweep();
+        }
+
+        void Sweep()
+        {
+            sweepAt = Clock.Never;
+            foreach (var id in new List<string>(unconfirmed)) Leave(id);
+        }
+
+        void Enter(Entity seen)
+        {
+            if (Entities.TryGetValue(seen.Id, out var known) && known.Kind == seen.Kind && known.Name == seen.Name)
+            {
+                if (unconfirmed.Remove(seen.Id) && sweepAt != Clock.Never) ExpectSnapshot();
+                if (!known.Position.Equals(seen.Position)) Move(known, seen.Position);
+                if (known.State.ToString() != seen.State.ToString()) Change(known, seen.State);
+                return;
+            }
+            Leave(seen.Id);
+            Entities[seen.Id] = seen;
+            Entered(seen);
+        }
+
+        void Move(Entity entity, Position position)
+        {
+            entity.Position = position;
+            Moved(entity);
+        }
+
+        void Change(Entity entity, Json state)
+        {
+            entity.State = state;
+            Changed(entity);
+        }
+
+        void Leave(string id)
+        {
+            if (!Entities.TryGetValue(id, out var entity)) return;
+            Entities.Remove(id);
+            unconfirmed.Remove(id);
+            Left(entity);
+        }
+    }
+}

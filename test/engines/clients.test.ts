@@ -1,0 +1,40 @@
+import { describe, expect, it } from 'vitest';
+import { useWorld } from '../support/world.ts';
+import { converses, SETTINGS } from './conversation.ts';
+import { useGame } from './game.ts';
+import { findGodot, findMono } from './programs.ts';
+import { csharp, gdscript, type StartPuppet, typescript } from './puppets.ts';
+import { recovers } from './recovery.ts';
+
+const world = useWorld(SETTINGS);
+
+function behavesAsAClient(startPuppet: StartPuppet) {
+  const game = useGame(world, startPuppet);
+  converses(world, game);
+  recovers(world, game);
+  return game;
+}
+
+describe('the TypeScript SDK', () => void behavesAsAClient(typescript));
+
+const mono = findMono();
+describe.skipIf(!mono)('the C# client', () => {
+  const game = behavesAsAClient(csharp(mono!));
+
+  it('sends 1.5 under a German locale', async () => {
+    expect(game.facts.oneAndAHalf).toBe('1,5');
+    const friend = await world.connect(1, { scene: 'cave/de', pos: [0, 0, 0] });
+    await game.connect();
+    await game.ok('enter', 'cave/de', [1.5, 0, 0]);
+    expect((await friend.event({ type: 'view' })).enter[0].pos).toEqual([1.5, 0, 0]);
+  });
+});
+
+for (const major of [3, 4] as const) {
+  const godot = findGodot(major);
+  describe.skipIf(!godot)(`the add-on in Godot ${major}`, () => {
+    const game = behavesAsAClient(gdscript(godot!, major));
+
+    it('runs in that version', () => expect(game.facts.major).toBe(major));
+  });
+}

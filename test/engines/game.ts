@@ -1,0 +1,136 @@
+import { afterAll, afterEach, beforeAll } from 'vitest';
+import { startProxy, type TestProxy } from '../support/proxy.ts';
+import { type Json, token, until, type World } from '../support/world.ts';
+import type { Puppet, StartPuppet } from './puppets.ts';
+
+export interface Opening {
+  id?: string;
+  /** Null for a token function, which `give` answers. */
+  token?: string | null;
+  claims?: object;
+  gateway?: { port: number };
+  options?: { timeoutMs?: number; silenceMs?: number; resume?: Record<string, string> };
+}
+
+/** A game with one of the clients in it, and a network that can fail between it and a gateway. */
+export class Game {
+  id = '';
+  /** What the game said of itself as it started. */
+  facts: Json;
+  network!: TestProxy;
+  puppet!: Puppet;
+  private reports: [string, Json][] = [];
+  private readonly waiting = new Map<number, (result: Json) => void>();
+  private readonly world: World;
+  private orders = 0;
+
+  constructor(world: World) {
+    this.world = world;
+  }
+
+  async start(startPuppet: StartPuppet) {
+    this.puppet = await startPuppet((name, value) => {
+      if (name === 'done') this.waiting.get(value.id)!(value.result);
+      else this.reports.push([name, value]);
+    });
+    this.facts = await this.gets('ready');
+  }
+
+  /** Resolves with the outcome, good or bad. */
+  ask(verb: string, ...args: Json[]): Promise<Json> {
+    const id = ++this.orders;
+    return new Promise((resolve) => {
+      this.waiting.set(id, resolve);
+      this.puppet.order({ id, do: verb, with: args });
+    });
+  }
+
+  async ok(verb: string, ...args: Json[]): Promise<Json> {
+    const { ok, ...result } = await this.ask(verb, ...args);
+    if (!ok) throw new Error(`${verb} failed: ${JSON.stringify(result)}`);
+    return result;
+  }
+
+  tokenWith(claims?: object) {
+    return token({ sub: this.id, scenes: ['*'], ...claims });
+  }
+
+  /** Starts a session, without waiting for it to connect. */
+  async open({ id = this.world.unique('hero'), gateway = this.world.gateways[0]!, ...opening }: Opening = {}) {
+    await this.close();
+    this.id = id;
+    this.network = await startProxy(gateway.port);
+    const own = opening.token === undefined ? this.tokenWith(opening.claims) : opening.token;
+    await this.ok('open', `http://127.0.0.1:${this.network.port}`, own, opening.options ?? {});
+  }
+
+  async connect(opening?: Opening) {
+    await this.open(opening);
+    await this.becomes('connected');
+  }
+
+  async close() {
+    if (!this.id) return;
+    this.id = '';
+    await this.ask('close');
+    // Godot reports the close with its next frame, as it does the outcome of this.
+    await this.ask('exit');
+    await this.network.stop();
+    this.reports = [];
+  }
+
+  /** Answers the client's nth request for a token. */
+  async give(nth: number, token: string | null) {
+    await until(() => this.all('tokenNeeded').length >= nth);
+    await this.ok('token', token);
+  }
+
+  all(name: string): Json[] {
+    return this.reports.flatMap((report) => (report[0] === name ? [report[1]] : []));
+  }
+
+  gets(name: string, matches: (value: Json) => unknown = () => true): Promise<Json> {
+    return until(() => this.all(name).find(matches)).catch(() => {
+      const last = JSON.stringify(this.reports.slice(-4)).slice(0, 900);
+      throw new Error(`no ${name} with ${matches}; last: ${last}\n${this.puppet.output()}`);
+    });
+  }
+
+  hears(text: string) {
+    return this.gets('message', (message) => message.text === text);
+  }
+
+  texts(channel: string): string[] {
+    return this.all('message').flatMap((message) => (message.channel === channel ? [message.text] : []));
+  }
+
+  becomes(status: string) {
+    return this.gets('status', (report) => report === this.all('status').at(-1) && report.status === status);
+  }
+
+  async goAway() {
+    this.network.refuse();
+    this.network.cut();
+    await this.becomes('reconnecting');
+  }
+
+  async comeBack() {
+    this.network.heal();
+    await this.becomes('connected');
+  }
+}
+
+/** One game for the tests of a `describe` block. A test fails if the game prints an error of its code. */
+export function useGame(world: World, startPuppet: StartPuppet) {
+  const game = new Game(world);
+  let checked = 0;
+  beforeAll(() => game.start(startPuppet));
+  afterEach(async () => {
+    await game.close();
+    const output = game.puppet.output().slice(checked);
+    checked += output.length;
+    if (/SCRIPT ERROR|Exception|another thread/.test(output)) throw new Error(output);
+  });
+  afterAll(() => game.puppet?.stop());
+  return game;
+}

@@ -1,0 +1,114 @@
+# A game that does what a test tells it over a WebSocket, and reports what the client does.
+extends SceneTree
+
+const Client := preload("res://addons/earshot/earshot_client.gd")
+const Json := preload("res://addons/earshot/json.gd")
+const Socket := preload("res://addons/earshot/socket.gd")
+const PLAIN_SIGNALS := {
+	"message_received": "message", "messages_missed": "gap", "channel_joined": "joined", "channel_left": "left",
+	"entity_entered": "enter", "entity_moved": "move", "entity_changed": "change", "entity_left": "leave", "failed": "error",
+}
+
+var json := Json.new()
+var control := Socket.new(OS.get_environment("PUPPET_URL"))
+var client = null
+var unsent := []
+
+
+func _initialize() -> void:
+	Engine.set("target_fps" if Engine.get_version_info().major == 3 else "max_fps", 120)
+	listen(self, "idle_frame" if Engine.get_version_info().major == 3 else "process_frame", "step")
+	# Chat must go on in a paused game.
+	paused = true
+	tell({"major": Engine.get_version_info().major}, "ready")
+
+
+func listen(source, signal_name: String, method: String, binds := []) -> void:
+	if Engine.get_version_info().major == 3:
+		source.connect(signal_name, self, method, binds)
+	else:
+		source.connect(signal_name, get(method).bindv(binds))
+
+
+func step() -> void:
+	for frame in control.poll():
+		var order = json.read(frame)
+		var result = start(order["do"], order["with"])
+		if result is Object:
+			listen(result, "completed", "done", [order.id])
+		else:
+			done({"ok": true} if result == null else result, order.id)
+	while unsent.size() > 0 and control.send(unsent[0]):
+		unsent.pop_front()
+	if control.state == Socket.State.CLOSED:
+		quit()
+
+
+func start(verb: String, with: Array):
+	match verb:
+		"enter":
+			return client.enter(with[0], vector(with[1]), with[2] if with.size() > 2 else {})
+		"exit", "say", "whisper", "request":
+			return client.callv(verb, with)
+		"look":
+			var facts := {"id": client.player_id, "name": client.player_name, "scene": client.get_scene(), "line": client.get_line()}
+			facts["channels"] = client.channels
+			facts["view"] = client.view.values()
+			facts["ok"] = true
+			return facts
+		"open":
+			open(with[0], with[1], with[2])
+		"walk":
+			for pos in with:
+				client.move(vector(pos))
+		"close":
+			client.close()
+		"stall":
+			OS.delay_msec(int(with[0]))
+		"token":
+			client.set_token("" if with[0] == null else with[0])
+	return null
+
+
+func open(url: String, token, options: Dictionary) -> void:
+	if client != null:
+		client.free()
+	client = Client.new()
+	root.add_child(client)
+	client.timeout = options.get("timeoutMs", 60000) / 1000.0
+	client.silence = options.get("silenceMs", 20000) / 1000.0
+	for signal_name in PLAIN_SIGNALS:
+		listen(client, signal_name, "tell", [PLAIN_SIGNALS[signal_name]])
+	for signal_name in ["status_changed", "message_deleted", "entity_emitted", "event_received"]:
+		listen(client, signal_name, "on_" + signal_name)
+	if token == null:
+		listen(client, "token_needed", "tell", [null, "tokenNeeded"])
+	client.open(url, "" if token == null else token, options.get("resume", {}))
+
+
+func vector(pos: Array) -> Vector3:
+	return Vector3(pos[0], pos[1], pos[2])
+
+
+func tell(value, what: String) -> void:
+	unsent.append(json.write([what, value]))
+
+
+func done(result, id) -> void:
+	tell({"id": id, "result": result}, "done")
+
+
+func on_status_changed(status, reason) -> void:
+	tell({"status": status, "reason": reason}, "status")
+
+
+func on_message_deleted(channel, id) -> void:
+	tell({"channel": channel, "id": id}, "deleted")
+
+
+func on_entity_emitted(entity, event, data) -> void:
+	tell({"id": entity.id, "event": event, "data": data}, "emit")
+
+
+func on_event_received(event) -> void:
+	tell(event, event.type)

@@ -1,0 +1,200 @@
+import { expect, it } from 'vitest';
+import { type Json, token, until, type World } from '../support/world.ts';
+import type { Game } from './game.ts';
+
+const numbered = (count: number, prefix: string) => Array.from({ length: count }, (_, i) => `${prefix}${i}`);
+const inSeconds = (seconds: number) => Date.now() / 1000 + seconds;
+
+/** What every client must do when its connection or its token ends. */
+export function recovers(world: World, game: Game) {
+  it('hears each logged message once and in order through cuts', async () => {
+    const friend = await world.connect(1);
+    await game.connect();
+    const texts = numbered(60, world.unique('heard'));
+    for (const [index, text] of texts.entries()) {
+      if (index % 20 === 5) await game.goAway();
+      if (index % 20 === 15) await game.comeBack();
+      await Promise.all([friend.say('world', text), friend.ok({ op: 'whisper', to: game.id, text })]);
+    }
+    await until(() => game.all('message').length >= 120);
+    expect([game.texts('world'), game.texts('whisper')]).toEqual([texts, texts]);
+  });
+
+  it('says each logged message once and in order when answers are lost', async () => {
+    const friend = await world.connect(1);
+    await game.connect();
+    const texts = numbered(10, world.unique('said'));
+    game.network.discard('all', 'replies');
+    const saying = Promise.all(texts.map((text) => game.ok('say', 'world', text)));
+    await friend.hears(texts[0]!);
+    game.network.heal();
+    game.network.cut();
+    await saying;
+    await Promise.all([friend.hears(texts.at(-1)!), game.hears(texts.at(-1)!)]);
+    expect([friend.texts('world'), game.texts('world')]).toEqual([texts, texts]);
+  });
+
+  it('never repeats local speech or an op that may have worked', async () => {
+    const scene = `default/${world.unique('s')}`;
+    const friend = await world.connect(1, { scene, pos: [0, 0, 0] });
+    await game.connect();
+    await game.ok('enter', scene, [0, 0, 0]);
+    game.network.discard('all', 'replies');
+    const unanswered = [game.ask('request', 'createTeam', {}), game.ask('say', 'local', 'once')];
+    await friend.hears('once');
+    await game.goAway();
+    const outcomes = await Promise.all([...unanswered, game.ask('say', 'local', 'stale')]);
+    expect(outcomes.map(({ code }) => code)).toEqual(['unavailable', 'unavailable', 'unavailable']);
+    await game.comeBack();
+    await game.ok('say', 'local', 'back');
+    await friend.hears('back');
+    expect(friend.texts('local')).toEqual(['once', 'back']);
+  });
+
+  it('reports a gap when the log no longer has what was missed, and goes on', async () => {
+    const room = `room:${world.unique('short')}`;
+    const friend = await world.connect(1);
+    await friend.ok({ op: 'join', channel: room });
+    await game.connect();
+    await game.ok('request', 'join', { channel: room });
+    await game.goAway();
+    await Promise.all(numbered(300, 'lost').map((text) => friend.say(room, text)));
+    await game.comeBack();
+    await game.gets('gap');
+    await friend.say(room, 'after');
+    await game.hears('after');
+    expect(game.all('gap')).toEqual([room]);
+  });
+
+  it('returns to its place and state, and corrects its view by the difference', async () => {
+    const scene = `default/${world.unique('s')}`;
+    const arrive = (x: number) => world.connect(1, { scene, pos: [x, 0, 0] });
+    const [stays, walks, goes] = await Promise.all([arrive(1), arrive(2), arrive(3)]);
+    await game.connect();
+    await game.ok('enter', scene, [0, 0, 0]);
+    await game.ok('request', 'state', { state: { hat: 'blue' } });
+    await until(() => game.all('enter').length === 3);
+
+    await game.goAway();
+    await game.ok('walk', [5, 0, 5]);
+    await Promise.all([walks.ok({ op: 'move', pos: [7, 0, 0] }), goes.ok({ op: 'exit' })]);
+    const comes = await arrive(4);
+    await until(() => stays.all({ type: 'view' }).some(({ leave }) => leave?.includes(goes.id)));
+    expect((await game.ok('look')).view).toHaveLength(3);
+    await game.comeBack();
+
+    await game.gets('leave');
+    await game.gets('move', ({ id, pos }) => id === walks.id && pos[0] === 7);
+    const ids = (name: string) => game.all(name).map(({ id }) => id);
+    expect([ids('enter').slice(3), ids('leave'), ids('change')]).toEqual([[comes.id], [goes.id], []]);
+    const entries = () => comes.all({ type: 'view' }).flatMap(({ enter }) => enter ?? []);
+    await expect
+      .poll(() => entries().findLast(({ id }: Json) => id === game.id))
+      .toMatchObject({ pos: [5, 0, 5], state: { hat: 'blue' } });
+  });
+
+  it('stays out of world, and learns of memberships that changed while it was away', async () => {
+    const leader = await world.connect(1);
+    await game.connect();
+    const { channel } = await leader.ok({ op: 'createTeam' });
+    await leader.ok({ op: 'invite', channel, player: game.id });
+    await game.ok('request', 'accept', { channel });
+    await game.ok('request', 'leave', { channel: 'world' });
+    await game.goAway();
+    await leader.ok({ op: 'kick', channel, player: game.id });
+    await game.comeBack();
+    await leader.say('world', 'unheard');
+    await leader.ok({ op: 'whisper', to: game.id, text: 'heard' });
+    await game.hears('heard');
+    expect([game.all('left'), game.all('joined'), game.texts('world')]).toEqual([['world', channel], [channel], []]);
+    expect(Object.keys((await game.ok('look')).channels)).toEqual(['whisper']);
+  });
+
+  it('goes on from where an earlier session stopped', async () => {
+    const friend = await world.connect(1);
+    await game.connect();
+    const { id, channels } = await game.ok('look');
+    await game.close();
+    await friend.say('world', 'while you were loading');
+    await game.connect({ id, options: { resume: channels } });
+    expect(await game.hears('while you were loading')).toMatchObject({ from: friend.id });
+  });
+
+  it('loses nothing of a burst that comes during a long frame', async () => {
+    const friend = await world.connect(0);
+    await game.connect();
+    const texts = numbered(600, '字'.repeat(300));
+    const stalled = game.ok('stall', 1000);
+    await Promise.all(texts.map((text) => friend.say('world', text)));
+    await stalled;
+    await until(() => game.all('message').length >= texts.length);
+    expect(game.texts('world')).toEqual(texts);
+  });
+
+  it('replaces a link that has gone silent, but not one that is only quiet', async () => {
+    const gateway = await world.addGateway();
+    await game.connect({ gateway, options: { silenceMs: 2000 } });
+    const ops = await gateway.metric('earshot_ops_total');
+    await until(async () => (await gateway.metric('earshot_ops_total')) >= ops + 2);
+    const statuses = game.all('status').length;
+    expect(game.all('status').at(-1).status).toBe('connected');
+    game.network.discard();
+    await game.becomes('reconnecting');
+    expect(game.all('status')[statuses].reason.message).toBe('the gateway is silent');
+    await game.comeBack();
+  });
+
+  it('fails an op that finds no connection in time', async () => {
+    await game.connect({ options: { timeoutMs: 200 } });
+    await game.goAway();
+    expect(await game.ask('say', 'world', 'late')).toMatchObject({ code: 'unavailable' });
+  });
+
+  it('reconnects after its gateway restarts', async () => {
+    const old = await world.addGateway();
+    await game.connect({ gateway: old });
+    await old.close();
+    await game.becomes('reconnecting');
+    await world.addGateway({ port: old.port });
+    expect(await game.ok('say', 'world', 'again')).toHaveProperty('cursor');
+  });
+
+  it('renews its token before it expires, without reconnecting', async () => {
+    const friend = await world.connect(1);
+    await game.open({ token: null });
+    await game.give(1, game.tokenWith({ exp: inSeconds(4), name: '前?>~' }));
+    await game.give(2, game.tokenWith({ name: 'Renewed' }));
+    await until(async () => {
+      const { id } = await game.ok('whisper', friend.id, 'Who am I?');
+      return (await friend.event({ id })).name === 'Renewed';
+    });
+    expect([game.all('status').length, game.all('tokenNeeded').length]).toEqual([1, 2]);
+  });
+
+  it('asks again after the backend fails or gives an expired token, but not for a plain reconnect', async () => {
+    await game.open({ token: null });
+    await game.give(1, null);
+    await game.give(2, game.tokenWith({ exp: inSeconds(-600) }));
+    await game.give(3, game.tokenWith());
+    await game.becomes('connected');
+    await game.goAway();
+    await game.comeBack();
+    expect(game.all('tokenNeeded')).toHaveLength(3);
+  });
+
+  it.each([
+    ['a bad token', 4500, () => token({ sub: 'x' }, 'another-secret-0123456789abcdefghij')],
+    ['an expired token that it cannot replace', 4001, () => token({ sub: 'x', exp: inSeconds(-600) })],
+  ])('stops for good after %s', async (_, closeCode, make) => {
+    await game.open({ token: make() });
+    expect(await game.ask('say', 'world', 'Hello')).toMatchObject({ code: 'closed', closeCode });
+    expect((await game.becomes('closed')).reason.message).toContain('token');
+  });
+
+  it('does not fight a newer connection of the same player', async () => {
+    await game.connect();
+    const newer = await world.connect(1, { id: game.id });
+    expect((await game.becomes('closed')).reason).toMatchObject({ closeCode: 4501 });
+    await newer.ok({ op: 'ping' });
+  });
+}

@@ -1,0 +1,92 @@
+import { once } from 'node:events';
+import { readdirSync, readFileSync } from 'node:fs';
+import { createServer } from 'node:http';
+import type { AddressInfo } from 'node:net';
+import { resolveSettings } from '@earshot/protocol';
+import { describe, expect, it, onTestFinished } from 'vitest';
+import { parse } from 'yaml';
+import { token, useWorld } from '../support/world.ts';
+import { findGodot, findMono, type Program, startGodot, startMono } from './programs.ts';
+
+const read = (path: string) => readFileSync(path, 'utf8');
+const blocks = (page: string, language: string) =>
+  [...read(`docs/${page}.md`).matchAll(new RegExp(`^\`\`\`${language}\n(.*?)^\`\`\`$`, 'gms'))].map(
+    ([, code]) => code!,
+  );
+
+const world = useWorld(parse(blocks('unity', 'yaml')[0]!), 1);
+const url = () => `ws://127.0.0.1:${world.gateways[0]!.port}`;
+const newToken = () => token({ sub: world.unique('reader'), scenes: ['*'] });
+const MARKUP = '[b]bold[/b] <b>bold</b>';
+
+/** Answers the greeting of a page's first sample with markup, and expects its label to show that as it is. */
+async function greet(start: () => Promise<Program>, shown: string) {
+  const friend = await world.connect(0, { pos: [0, 0, 0], claims: { name: 'Bo' } });
+  onTestFinished(() => friend.leave());
+  const game = await start();
+  onTestFinished(game.stop);
+  await friend.hears('Anyone here?').catch(() => expect.fail(game.output()));
+  await friend.say('local', MARKUP);
+  await expect.poll(game.output).toContain(shown);
+  return game;
+}
+
+it('gives both engines the same valid settings', () => {
+  expect(blocks('godot', 'yaml')).toEqual(blocks('unity', 'yaml'));
+  expect(resolveSettings(parse(blocks('godot', 'yaml')[0]!)).scenes.default).toMatchObject({ up: 'y' });
+});
+
+describe('the Unity package', () => {
+  it('has a .meta file with its own guid for each asset, without which Unity ignores it', () => {
+    const paths = readdirSync('clients/unity', { recursive: true, encoding: 'utf8' }).sort();
+    const metas = paths.filter((path) => path.endsWith('.meta'));
+    expect(metas).toEqual(paths.flatMap((path) => (path.endsWith('.meta') ? [] : [`${path}.meta`])).sort());
+    expect(new Set(metas.map((path) => /^guid: (\w{32})$/m.exec(read(`clients/unity/${path}`))![1])).size).toBe(
+      metas.length,
+    );
+  });
+
+  it('has Earshot’s version', () => {
+    expect(JSON.parse(read('clients/unity/package.json')).version).toBe(JSON.parse(read('package.json')).version);
+  });
+});
+
+const mono = findMono();
+it.skipIf(!mono)('runs the samples of the Unity page', async () => {
+  const sources = Object.fromEntries([
+    ...blocks('unity', 'csharp').map((code, index) => [`Sample${index}.cs`, code]),
+    ...['Samples.cs', 'UnityStandIns.cs'].map((name) => [name, read(`test/engines/unity/${name}`)]),
+  ]);
+  const start = () => startMono(mono!, sources, [url(), newToken(), newToken()], ['-define:UNITY_5_3_OR_NEWER']);
+  const game = await greet(start, `plain: Bo: ${MARKUP}`);
+  await expect.poll(game.output).toContain('For sale (item 7)');
+  await expect.poll(game.output).toContain("a handler's own fault");
+});
+
+for (const major of [3, 4] as const) {
+  const godot = findGodot(major);
+  const [player, inn] = blocks('godot', major === 3 ? 'gdscript3' : 'gdscript');
+  const play = (sample: string, env: Record<string, string>) => {
+    const files = { 'sample.gd': sample, 'main.gd': read('test/engines/godot/samples.gd') };
+    return startGodot(godot!, major, files, { env: { SAMPLE_URL: url(), ...env }, imports: major === 4 });
+  };
+
+  describe.skipIf(!godot)(`the Godot page in Godot ${major}`, () => {
+    it('has a player that talks, and shows markup as text', async () => {
+      const game = await greet(() => play(player!, { SAMPLE_TOKEN: newToken() }), `Bo: ${MARKUP}`);
+      expect(game.output()).not.toContain('SCRIPT ERROR');
+    }, 120_000);
+
+    if (!inn) return;
+    it('has a player that gets its token from a backend, and reads history', async () => {
+      const backend = createServer((_, response) => response.end(newToken())).listen(0, '127.0.0.1');
+      onTestFinished(() => void backend.close());
+      await once(backend, 'listening');
+      const game = await play(inn, {
+        SAMPLE_TOKEN_URL: `http://127.0.0.1:${(backend.address() as AddressInfo).port}/`,
+      });
+      onTestFinished(game.stop);
+      await expect.poll(game.output).toContain('For sale');
+    }, 120_000);
+  });
+}
