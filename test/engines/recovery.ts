@@ -1,4 +1,7 @@
-import { expect, it } from 'vitest';
+import { once } from 'node:events';
+import type { AddressInfo } from 'node:net';
+import { expect, it, onTestFinished } from 'vitest';
+import { WebSocketServer } from 'ws';
 import { type Json, token, until, type World } from '../support/world.ts';
 import type { Game } from './game.ts';
 
@@ -152,11 +155,28 @@ export function recovers(world: World, game: Game) {
 
   it('reconnects after its gateway restarts', async () => {
     const old = await world.addGateway();
-    await game.connect({ gateway: old });
+    // Godot 3.2 does not report close code 1012, and notices only the silence.
+    await game.connect({ gateway: old, options: { silenceMs: 4000 } });
     await old.close();
     await game.becomes('reconnecting');
     await world.addGateway({ port: old.port });
     expect(await game.ok('say', 'world', 'again')).toHaveProperty('cursor');
+  });
+
+  it('tries again when a gateway cannot sign it in for now', async () => {
+    const server = new WebSocketServer({ host: '127.0.0.1', port: 0 });
+    onTestFinished(() => server.close());
+    let attempts = 0;
+    server.on('connection', async (socket) => {
+      await once(socket, 'message');
+      attempts++;
+      socket.send(JSON.stringify([{ type: 'error', code: 'unavailable', message: 'Redis is away' }]));
+      socket.close(1013, 'Redis is away');
+    });
+    await once(server, 'listening');
+    await game.open({ gateway: server.address() as AddressInfo });
+    await until(() => attempts >= 2);
+    expect(await game.gets('status')).toMatchObject({ status: 'connecting', reason: { message: 'Redis is away' } });
   });
 
   it('renews its token before it expires, without reconnecting', async () => {

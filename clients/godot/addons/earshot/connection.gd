@@ -116,7 +116,7 @@ func _read(socket) -> void:
 		for event in events if status != "closed" else []:
 			_handle(event)
 			_signals.fire()
-			if status == "closed":
+			if status == "closed" or _socket != socket:
 				return
 	if socket.state == Socket.State.CLOSED:
 		_closed(socket.close_code, _refusal if _refusal != "" else socket.close_reason)
@@ -137,6 +137,9 @@ func _handle(event: Dictionary) -> void:
 		_requests.answer(event)
 	elif status == "connected":
 		_client._receive(event)
+	elif event.get("code") == "unavailable":
+		# Godot 3.2 would not report the close that follows, since it does not know code 1013.
+		_retry(Request.failure("unavailable", event.message))
 	else:
 		_refusal = event.get("message", "")
 
