@@ -1,3 +1,4 @@
+import { connect } from 'node:net';
 import { describe, expect, test } from 'vitest';
 import { token, until, useWorld } from '../support/world.ts';
 
@@ -53,13 +54,15 @@ test('of many connections at once for one player, exactly one stays', async () =
   expect(await online(id)).toBe(true);
 });
 
-test('before hello only hello is taken, and without one the socket is closed with 4002', async () => {
+test('before hello only hello is taken, and a socket without one, or without even a request, is closed', async () => {
+  const mute = connect(world.gateways[0]!.port, '127.0.0.1').resume();
   const a = await world.open(0);
   expect(await a.ask({ op: 'say', channel: 'world', text: 'hi' })).toMatchObject({
     code: 'bad_request',
     message: 'hello must come first',
   });
   expect(await a.closed(30_000)).toBe(4002);
+  await until(() => mute.closed);
 });
 
 describe('bad input', () => {

@@ -3,14 +3,17 @@ import type { Link } from './link.ts';
 
 const RECHECK_MS = 5000;
 
-/** KEYS: rows, rev. ARGV: field, JSON or '' to delete, `new` to refuse an existing row. Returns 1 if there was one. */
+/**
+ * KEYS: rows, rev. ARGV: field, JSON or '' to delete, and optionally what the row must be now ('' for absent).
+ * Returns 1 if that changed anything.
+ */
 const WRITE = `#!lua flags=allow-oom
-local existed = redis.call('HEXISTS', KEYS[1], ARGV[1])
-if existed == 1 and ARGV[3] == 'new' then return 1 end
+local before = redis.call('HGET', KEYS[1], ARGV[1]) or ''
+if (ARGV[3] and ARGV[3] ~= before) or (before == '' and ARGV[2] == '') then return 0 end
 if ARGV[2] == '' then redis.call('HDEL', KEYS[1], ARGV[1]) else redis.call('HSET', KEYS[1], ARGV[1], ARGV[2]) end
 redis.call('SET', KEYS[2], table.concat(redis.call('TIME'), '.'))
 redis.call('SPUBLISH', KEYS[1], '')
-return existed
+return 1
 `;
 
 /** KEYS: rows, rev. ARGV: the rev that the caller has. Returns nil if that is current, or the rev and the rows. */
@@ -48,17 +51,27 @@ export class Table<Row> {
   }
 
   async set(id: string, row: Row): Promise<void> {
-    await this.#write(this.#keys, [id, JSON.stringify(row), '']);
+    await this.#write(this.#keys, [id, JSON.stringify(row)]);
   }
 
   /** Returns false, and changes nothing, if the id is taken. */
   async insert(id: string, row: Row): Promise<boolean> {
-    return !(await this.#write(this.#keys, [id, JSON.stringify(row), 'new']));
+    return Boolean(await this.#write(this.#keys, [id, JSON.stringify(row), '']));
+  }
+
+  /** Never undoes a change or a deletion made meanwhile. Returns the new row, or undefined if there is none. */
+  async update(id: string, change: (row: Row) => Row): Promise<Row | undefined> {
+    for (;;) {
+      const before = await this.#link.send((redis) => redis.hget(this.#keys[0], id));
+      if (before === null) return undefined;
+      const row = change(JSON.parse(before));
+      if (await this.#write(this.#keys, [id, JSON.stringify(row), before])) return row;
+    }
   }
 
   /** Returns whether there was such a row. */
   async delete(id: string): Promise<boolean> {
-    return Boolean(await this.#write(this.#keys, [id, '', '']));
+    return Boolean(await this.#write(this.#keys, [id, '']));
   }
 
   /** Gives `listener` the rows now and after each change, even one whose notice was lost. Returns how to stop. */

@@ -16,7 +16,7 @@ export async function buildApp({ settings, connections, ready, routes }: AppPart
   const app = Fastify({
     trustProxy: trustedProxies.length > 0 && trustedProxies,
     forceCloseConnections: true,
-    connectionTimeout: 10_000,
+    http: { headersTimeout: 10_000, connectionsCheckingInterval: 2000 },
     requestTimeout: 10_000,
     bodyLimit: 4096,
   });

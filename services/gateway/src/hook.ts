@@ -1,7 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import { checker, HookAnswer, type HookQuestion, Refusal, type Settings } from '@earshot/protocol';
+import { signatureHeaders } from '@earshot/protocol/signing';
 import type { Logger } from 'pino';
-import { Webhook } from 'standardwebhooks';
 
 const ANSWER_BYTES = 64 * 1024;
 const WARN_EVERY_MS = 10_000;
@@ -12,12 +12,11 @@ export type Hook = (question: HookQuestion) => Promise<HookAnswer>;
 /** Asks the studio's backend about each message, if a URL is set. */
 export function messageHook({ url, secret, timeoutMs, onFailure }: Settings['hook'], logger: Logger): Hook | undefined {
   if (url === undefined) return undefined;
-  const signer = secret === undefined ? undefined : new Webhook(secret);
   let warnedAt = 0;
 
   return async (question) => {
     const body = JSON.stringify(question);
-    const headers = { 'content-type': 'application/json', ...(signer && signature(signer, body)) };
+    const headers = { 'content-type': 'application/json', ...(secret && signatureHeaders(secret, randomUUID(), body)) };
     try {
       const response = await fetch(url, {
         method: 'POST',
@@ -41,15 +40,6 @@ export function messageHook({ url, secret, timeoutMs, onFailure }: Settings['hoo
       if (onFailure === 'allow') return { action: 'allow' };
       throw new Refusal('unavailable', 'the message could not be checked');
     }
-  };
-}
-
-function signature(signer: Webhook, body: string): Record<string, string> {
-  const [id, now] = [randomUUID(), new Date()];
-  return {
-    'webhook-id': id,
-    'webhook-timestamp': String(Math.floor(now.getTime() / 1000)),
-    'webhook-signature': signer.sign(id, now, body),
   };
 }
 

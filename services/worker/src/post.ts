@@ -1,9 +1,9 @@
 import { Agent as HttpAgent, type IncomingMessage, request } from 'node:http';
 import { Agent as HttpsAgent } from 'node:https';
+import { signatureHeaders } from '@earshot/protocol/signing';
 import type { Delivery } from '@earshot/store/jobs/backlogs';
 import { FinalFailure } from '@earshot/store/jobs/queues';
 import type { WebhookRow } from '@earshot/store/jobs/webhook-events';
-import { Webhook } from 'standardwebhooks';
 
 /** These object to the event itself, so retries would only keep others waiting. */
 const FINAL_STATUSES = new Set([400, 413, 422]);
@@ -30,13 +30,10 @@ export class Poster {
   }
 
   #statusOf({ url, secret, timeoutMs }: WebhookRow, { id, body }: Delivery, signal: AbortSignal): Promise<number> {
-    const now = new Date();
     const headers = {
       'content-type': 'application/json',
       'user-agent': 'Earshot',
-      'webhook-id': id,
-      'webhook-timestamp': Math.floor(now.getTime() / 1000),
-      'webhook-signature': new Webhook(secret).sign(id, now, body),
+      ...signatureHeaders(secret, id, body),
     };
     const agent = url.startsWith('https:') ? this.#https : this.#http;
     return new Promise((resolve, reject) => {

@@ -53,9 +53,8 @@ export function serveWebhooks(api: Api, { store }: AdminParts, queues: Queues): 
     ...routes.updateWebhook,
     async handler({ params: { id }, body }) {
       if (body.url !== undefined) checkUrl(body.url);
-      const row = { ...(await existing(id)), ...body };
-      await table.set(id, row);
-      return withoutSecret(id, row);
+      const row = await table.update(id, (before) => ({ ...before, ...body }));
+      return withoutSecret(id, row ?? (await existing(id)));
     },
   });
   api.route({

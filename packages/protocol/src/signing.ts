@@ -1,0 +1,11 @@
+import { Webhook } from 'standardwebhooks';
+
+/** The headers that sign a request to the studio's backend, as Standard Webhooks has it. */
+export function signatureHeaders(secret: string, id: string, body: string): Record<string, string> {
+  const now = new Date();
+  return {
+    'webhook-id': id,
+    'webhook-timestamp': String(Math.floor(now.getTime() / 1000)),
+    'webhook-signature': new Webhook(secret).sign(id, now, body),
+  };
+}
