@@ -33,8 +33,9 @@ test('slow mode holds each player to one message, across gateways and leaving', 
 test('a shortened slow mode applies to those who are already waiting', async () => {
   const { a, channel, speech } = await inRoom({ slowMode: 3600 });
   await a.ok(speech());
+  expect(await a.code(speech())).toBe('rate_limited');
   await admin.ok('PATCH', `/v1/channels/${channel}`, { slowMode: 0.1 });
-  await until(async () => (await a.code(speech())) === undefined, 4000);
+  await until(async () => (await a.code(speech())) === undefined);
 });
 
 test('only the system speaks on a read-only channel, world too', async () => {

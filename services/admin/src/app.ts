@@ -72,7 +72,11 @@ async function publishDocs(app: FastifyInstance): Promise<void> {
       security: [{ adminKey: [] }],
     },
   });
-  await app.register(swaggerUi, { routePrefix: '/docs', staticCSP: false, theme: { title: 'Earshot admin' } });
+  await app.register(swaggerUi, {
+    routePrefix: '/docs',
+    uiConfig: { layout: 'BaseLayout' },
+    theme: { title: 'Earshot admin' },
+  });
   app.get('/openapi.json', { schema: { hide: true } }, async () => app.swagger());
 }
 
