@@ -136,6 +136,7 @@ test('arriving among 2,000 entities brings small frames, a tick’s worth at a t
   await until(() => Object.values(positions(player)).every(([x]) => x === 12.25));
   await player.ok({ op: 'exit' });
   expect(positions(player)).toEqual({});
+  expect(received(player, 'move')).toHaveLength(2000);
   expect(player.largestFrame).toBeLessThanOrEqual(16_384);
 });
 

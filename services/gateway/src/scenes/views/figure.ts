@@ -4,8 +4,8 @@ import type { Entity, Profile } from './entity.ts';
 const EMIT_TICKS = 30;
 
 /**
- * An id as watchers know it, as of the last tick. Each piece of JSON is encoded when the first watcher needs it, and
- * serves all the others. The fields that end in `At` are tick numbers.
+ * An id as watchers know it, as of the last tick. What is encoded for the first watcher that needs it serves all the
+ * others. The fields that end in `At` are tick numbers.
  */
 export class Figure {
   /** In the AOI; -1 before the first tick and after the last. */
@@ -18,6 +18,10 @@ export class Figure {
   stateAt = 0;
   /** When it took its kind and name. Whoever saw it before then sees it leave and enter. */
   bornAt = 0;
+  /** Where `MoveWriter` has its move, if `moveLap` is the writer's present one. */
+  moveLap = 0;
+  moveStart = 0;
+  moveLength = 0;
   x = Number.NaN;
   y = Number.NaN;
   z = Number.NaN;
@@ -27,9 +31,7 @@ export class Figure {
   profile: Profile;
   readonly idJson: string;
   #yUp = false;
-  #move: string | undefined = undefined;
   #head: string | undefined = undefined;
-  #enter: string | undefined = undefined;
   #change: string | undefined = undefined;
   #emits: { at: number; json: string }[] | undefined = undefined;
 
@@ -45,7 +47,7 @@ export class Figure {
     this.z = z;
     this.#yUp = yUp;
     this.touchedAt = this.movedAt = tick;
-    this.#move = this.#enter = undefined;
+    this.moveLap = 0;
   }
 
   describe(profile: Profile, tick: number): void {
@@ -55,7 +57,7 @@ export class Figure {
     if (!reborn && state === profile.state) return;
     if (reborn) this.bornAt = tick;
     this.touchedAt = this.notedAt = this.stateAt = tick;
-    this.#head = this.#enter = this.#change = undefined;
+    this.#head = this.#change = undefined;
   }
 
   emit(jsons: string[], tick: number): void {
@@ -76,18 +78,13 @@ export class Figure {
   }
 
   get moveJson(): string {
-    // Joined, so that the string is flat and each watcher's copy of it is quick.
-    this.#move ??= ['[', this.idJson, ',', this.#coordinates(), ']'].join('');
-    return this.#move;
+    return `[${this.idJson},${this.#coordinates()}]`;
   }
 
   get enterJson(): string {
-    if (this.#enter === undefined) {
-      const { id, kind, name, state } = this.profile;
-      this.#head ??= `${JSON.stringify({ id, kind, name }).slice(0, -1)},"pos":[`;
-      this.#enter = this.#head + this.moveJson.slice(this.idJson.length + 2) + (state ? `,"state":${state}}` : '}');
-    }
-    return this.#enter;
+    const { id, kind, name, state } = this.profile;
+    this.#head ??= JSON.stringify({ id, kind, name }).slice(0, -1);
+    return `${this.#head},"pos":[${this.#coordinates()}${state ? `],"state":${state}}` : ']}'}`;
   }
 
   get changeJson(): string {

@@ -1,4 +1,5 @@
 import type { Flusher } from '../../flusher.ts';
+import { MoveWriter } from './move-writer.ts';
 
 /** A slice lasts as long as the other work before it did, within these bounds. */
 const SHORTEST_SLICE_MS = 2;
@@ -17,6 +18,7 @@ export interface Round {
  * gateway sends fewer moves, and chat does not wait for them.
  */
 export class Rounds {
+  readonly moves: MoveWriter = new MoveWriter();
   readonly #flusher: Flusher;
   readonly #waiting = new Set<Round>();
   #scheduled = false;

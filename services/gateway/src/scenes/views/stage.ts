@@ -99,18 +99,15 @@ export class Stage implements Round {
   }
 
   work(deadline: number): boolean {
+    const { moves } = this.#rounds;
     const unserved = this.#unserved ?? this.#beginRound();
     do {
-      const group: Viewer[] = [];
-      while (this.#unserved && group.length < GROUP) {
+      for (let served = 0; this.#unserved && served < GROUP; served++) {
         const { done, value: entity } = unserved.next();
         if (done) this.#unserved = undefined;
-        else {
-          group.push(entity.viewer!);
-          if (!entity.viewer!.update(entity, this.scenery)) this.#behind = true;
-        }
+        else if (!entity.viewer!.update(entity, this.scenery, moves)) this.#behind = true;
       }
-      for (const viewer of group) viewer.flush();
+      moves.flush();
     } while (this.#unserved && performance.now() < deadline);
     return !this.#unserved && !this.#isDue;
   }

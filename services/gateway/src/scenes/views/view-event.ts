@@ -1,9 +1,9 @@
 import { ITEM_BYTES } from '../../frames.ts';
 import type { Outbox } from '../../outbox.ts';
 
-const SECTIONS = ['leave', 'enter', 'move', 'change', 'emit'] as const;
+const SECTIONS = ['leave', 'enter', 'change', 'emit'] as const;
 
-/** Pieces of JSON, by the field of a `view` event that they go in. */
+/** Pieces of JSON, by the field of a `view` event that they go in. Moves have a writer of their own. */
 export type ViewPieces = Partial<Record<(typeof SECTIONS)[number], string[]>>;
 
 /** The start of every `view` event for one watcher. A game server's events say whose view they are. */
@@ -11,18 +11,17 @@ export function viewOpening(watcher: string | undefined): string {
   return JSON.stringify({ type: 'view', watcher }).slice(0, -1);
 }
 
-/** Sends one event or, if that would not fit a frame, several that have the same effect. Returns whether it sent any. */
-export function sendView(outbox: Outbox, opening: string, pieces: ViewPieces): boolean {
+/** Sends one event or, if that would not fit a frame, several that have the same effect. */
+export function sendView(outbox: Outbox, opening: string, pieces: ViewPieces): void {
   let json = opening;
   for (const section of SECTIONS) {
     const list = pieces[section];
     if (list !== undefined && list.length > 0) json += `,"${section}":[${list.join(',')}]`;
   }
-  if (json === opening) return false;
+  if (json === opening) return;
   const event = Buffer.from(`${json}}`);
   if (event.length <= ITEM_BYTES) outbox.push(event);
   else for (const section of SECTIONS) sendInRuns(outbox, `${opening},"${section}":[`, pieces[section] ?? []);
-  return true;
 }
 
 function sendInRuns(outbox: Outbox, head: string, list: string[]): void {

@@ -1,6 +1,7 @@
 import type { Outbox } from '../../outbox.ts';
 import type { Entity } from './entity.ts';
 import type { Figure } from './figure.ts';
+import type { MoveWriter } from './move-writer.ts';
 import type { Scenery } from './scenery.ts';
 import { sendView, type ViewPieces, viewOpening } from './view-event.ts';
 
@@ -27,7 +28,6 @@ export class Viewer {
   #toldAt: number[] = [];
   /** Where the last update ran out of room, so that everyone in a crowd gets a turn. */
   #resumeAt = 0;
-  #unflushed = false;
 
   /** `watcher` is given for a game server's entity. */
   constructor(outbox: Outbox | undefined, watcher?: string) {
@@ -50,25 +50,20 @@ export class Viewer {
   }
 
   /** Returns whether the client now knows all. */
-  update(self: Entity, scenery: Scenery): boolean {
+  update(self: Entity, scenery: Scenery, moves: MoveWriter): boolean {
     const outbox = this.#outbox;
     if (!outbox) return true;
     const inView = scenery.markView(self);
     if (inView === 0 && this.#known.length === 0) return true;
     if (outbox.backlog > (this.#isPlayer ? PLAYER_BACKLOG : SERVER_BACKLOG)) return false;
-    const pieces: Required<ViewPieces> = { leave: [], enter: [], move: [], change: [], emit: [] };
+    const pieces: Required<ViewPieces> = { leave: [], enter: [], change: [], emit: [] };
     this.#dropLeavers(outbox, scenery, pieces.leave);
-    let complete = this.#addNews(self, scenery, pieces);
+    moves.begin(outbox, this.#opening, this.#isPlayer);
+    let complete = this.#addNews(self, scenery, moves, pieces);
+    moves.end();
     if (this.#known.length < inView && !this.#addNewcomers(self, scenery, inView, pieces)) complete = false;
-    scenery.meters.viewMoves += pieces.move.length;
-    this.#unflushed = sendView(outbox, this.#opening, pieces) && this.#isPlayer;
+    sendView(outbox, this.#opening, pieces);
     return complete;
-  }
-
-  /** A tick is already a batch. Left to wait, a whole round of writes would stand in front of the next chat. */
-  flush(): void {
-    if (this.#unflushed) this.#outbox?.flush();
-    this.#unflushed = false;
   }
 
   #dropLeavers(outbox: Outbox, scenery: Scenery, leave: string[]): void {
@@ -92,7 +87,7 @@ export class Viewer {
     if (lastWords) sendView(outbox, this.#opening, { emit: lastWords });
   }
 
-  #addNews(self: Entity, scenery: Scenery, { move, change, emit }: Required<ViewPieces>): boolean {
+  #addNews(self: Entity, scenery: Scenery, moves: MoveWriter, { change, emit }: Required<ViewPieces>): boolean {
     const known = this.#known;
     const toldAt = this.#toldAt;
     const { tick } = scenery;
@@ -115,7 +110,10 @@ export class Viewer {
         complete = false;
         continue;
       }
-      if (figure.movedAt > since) room -= move[move.push(figure.moveJson) - 1]!.length;
+      if (figure.movedAt > since) {
+        room -= moves.add(figure);
+        scenery.meters.viewMoves++;
+      }
       toldAt[i] = tick;
     }
     return complete;
@@ -129,8 +127,9 @@ export class Viewer {
     let room = ENTER_BYTES;
     for (const figure of newcomers) {
       if (room < 0) return false;
-      enter.push(figure.enterJson);
-      room -= figure.enterJson.length + (figure.notedAt === tick ? figure.emitsSince(tick - 1, tick, emit) : 0);
+      const json = figure.enterJson;
+      enter.push(json);
+      room -= json.length + (figure.notedAt === tick ? figure.emitsSince(tick - 1, tick, emit) : 0);
       this.#known.push(figure);
       this.#toldAt.push(tick);
     }
