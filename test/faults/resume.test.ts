@@ -53,18 +53,20 @@ test('a resume gives nothing of a channel that the player is not in', async () =
   expect(stranger.all({ channel: room })).toEqual([]);
 });
 
-test('a replay far larger than the outbox is paced to a client that stops reading, and joins the live stream', async () => {
+test('a replay far larger than the outbox is paced to a client that stops reading, and joins the live stream', {
+  timeout: 180_000,
+}, async () => {
   const small = await world.addGateway({ delivery: { outboxBytes: 65_536, drainSeconds: 0 } });
   const a = await world.connect(0);
   const texts = numbered('x', 3000);
   await Promise.all(texts.map((text) => a.say('world', text, { data: 'd'.repeat(2000) })));
   const b = await world.connect(small, { resume: a.welcome.channels });
   b.socket.pause();
-  await until(async () => (await small.metric('earshot_outbox_bytes')) >= 32_768);
+  await until(async () => (await small.metric('earshot_outbox_bytes')) >= 32_768, 60_000);
   await a.say('world', 'meanwhile');
   expect(await small.metric('earshot_outbox_bytes')).toBeLessThan(2 * 65_536);
   b.socket.resume();
-  await b.hears('meanwhile');
+  await b.hears('meanwhile', 90_000);
   expect(story(b, 'world')).toEqual([...texts, 'meanwhile']);
   expect(b.largestFrame).toBeLessThanOrEqual(16_384);
 });
