@@ -115,6 +115,15 @@ describe('scenes', () => {
     await until(async () => (await explain(a, b)).rule === 'not_in_scene');
   });
 
+  test('changes made at once to one scene are all kept, and none revives a deleted one', async () => {
+    await admin.ok('POST', '/v1/scenes', { id: 'yard' });
+    const changes = [{ height: 1 }, { cellSize: 2 }, { viewLimit: 3 }, { lineCapacity: 4 }];
+    await Promise.all(changes.map((change) => admin.ok('PATCH', '/v1/scenes/yard', change)));
+    expect(await admin.ok('GET', '/v1/scenes/yard')).toMatchObject(Object.assign({}, ...changes));
+    await admin.ok('DELETE', '/v1/scenes/yard');
+    expect((await admin.ask('PATCH', '/v1/scenes/yard', { height: 2 })).status).toBe(404);
+  });
+
   test('the scenes of the settings file cannot be changed', async () => {
     expect(await admin.ok('GET', '/v1/scenes/town')).toMatchObject({ readOnly: true });
     expect((await admin.ask('POST', '/v1/scenes', { id: 'town' })).status).toBe(409);

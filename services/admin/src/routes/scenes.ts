@@ -43,8 +43,8 @@ export const scenes: RouteGroup = (api, { store, settings }) => {
     ...routes.updateScene,
     async handler({ params: { id }, body }) {
       refuseIfFixed(id);
-      const scene = resolveScene({ ...(await sceneSettings(store, settings, id)), ...body });
-      await store.scenes.set(id, scene);
+      const scene = await store.scenes.update(id, (before) => resolveScene({ ...before, ...body }));
+      if (!scene) throw new Refusal('not_found', `there is no scene ${id}`);
       return describe(id, scene);
     },
   });
