@@ -173,6 +173,17 @@ export function converses(world: World, game: Game) {
     expect(game.all('status')).toHaveLength(1);
   });
 
+  it('refuses a URL or a position that cannot be right, by name', async () => {
+    await game.connect();
+    await game.ok('enter', scene(), [0, 0, 0]);
+    const outcomes = [await game.ask('walk', [2e9, 0, 0]), await game.ask('close')];
+    outcomes.push(await game.ask('open', 'localhost:4700', 'token', {}), await game.ask('exit'));
+    // Godot has no exceptions, so there they come as signals.
+    const told = JSON.stringify([outcomes, game.all('error'), game.all('status')]);
+    expect(told).toMatch(/pos(ition)? must be/);
+    expect(told).toContain('url must be like ws://localhost:4700');
+  });
+
   it('stands where a game server places it, until released', async () => {
     const town = scene();
     const server = await world.connect(1, { claims: { role: 'server' } });

@@ -176,7 +176,7 @@ export function recovers(world: World, game: Game) {
     await once(server, 'listening');
     await game.open({ gateway: server.address() as AddressInfo });
     await until(() => attempts >= 2);
-    expect(await game.gets('status')).toMatchObject({ status: 'connecting', reason: { message: 'Redis is away' } });
+    expect(await game.gets('status')).toMatchObject({ status: 'connecting', reason: { code: 'unavailable' } });
   });
 
   it('renews its token before it expires, without reconnecting', async () => {
