@@ -90,7 +90,7 @@ describe.concurrent('views through faults', () => {
         return Object.fromEntries([...truth].filter(([other, { pos }]) => other !== id && isNear(pos)));
       };
       const told = (view: ReturnType<typeof viewOf>) =>
-        Object.fromEntries([...view].map(([id, { pos, state }]) => [id, { pos, state }]));
+        Object.fromEntries([...view].map(([id, { pos, state }]) => [id, { pos, state: state ?? undefined }]));
       await eventually(() => {
         for (const player of players) expect(told(viewOf(player))).toEqual(scan(player.id));
         for (const wolf of wolves) expect(told(viewOf(server, wolf))).toEqual(scan(wolf));
