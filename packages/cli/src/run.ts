@@ -1,3 +1,4 @@
+import { setFlagsFromString } from 'node:v8';
 import type { Settings } from '@earshot/protocol';
 import { openStore, type Store } from '@earshot/store';
 import type { FastifyPluginAsync } from 'fastify';
@@ -96,6 +97,9 @@ async function startServices(
     await listen('adminPort', settings.adminHost, startAdmin({ ...context, routes: consoleRoutes }));
   }
   if (roles.includes('gateway')) {
+    // Each socket keeps one empty array for its next frame. V8 would take those for long-lived and make them in the old
+    // generation, where each would then pin the frame put into it: a full collection every few seconds under load.
+    setFlagsFromString('--no-allocation-site-pretenuring');
     const { startGateway } = await import('@earshot/gateway');
     await listen('port', settings.host, startGateway({ ...context, routes: gatewayRoutes }));
   }

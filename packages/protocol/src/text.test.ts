@@ -1,6 +1,6 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { acceptText, cleanText, foldName } from './text.ts';
+import { acceptData, acceptText, cleanText, foldName } from './text.ts';
 
 test.each([
   ['a\r\nb\nc\td\u2028e', 'a b c d e'],
@@ -32,6 +32,11 @@ test('any text comes out well-formed, on one line, and unchanged by a second cle
     ]);
   });
   fc.assert(property, { seed: 1, numRuns: 2000 });
+});
+
+test('data keeps everything but lone surrogates, in keys and values', () => {
+  const data = { 'k\udc00': ['a\ud800', '\\ud800', '😀\n'] };
+  expect(JSON.parse(acceptData(data, 100))).toEqual({ 'k\ufffd': ['a\ufffd', '\\ud800', '😀\n'] });
 });
 
 test('length is counted in code points', () => {

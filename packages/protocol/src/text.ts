@@ -4,6 +4,8 @@ const PLAIN = /^[!-~][ -~]*$/;
 const BREAKS = /\r\n|[\t\n\v\f\r\u0085\u2028\u2029]/g;
 const CONTROLS_AND_OVERRIDES = /[\p{Cc}\u202a-\u202e\u2066-\u2069]/gu;
 const BLANK = /^[\s\p{Default_Ignorable_Code_Point}\u2800]*$/u;
+/** An escaped backslash, or the escape that `JSON.stringify` writes for a lone surrogate alone. */
+const ESCAPES = /\\\\|\\ud[89a-f][0-9a-f]{2}/g;
 const DATA_DEPTH = 16;
 
 /** Makes text safe to show on one line. Emoji sequences and every script pass intact. Blank text becomes ''. */
@@ -25,7 +27,8 @@ export function acceptText(text: string, maxLength: number): string {
 /** Encodes a user's own JSON value, and refuses one that is too deep or too big. */
 export function acceptData(data: unknown, maxBytes: number, field: string = 'data'): string {
   if (deeperThan(DATA_DEPTH, data)) throw new Refusal('bad_request', `${field} is nested more than ${DATA_DEPTH} deep`);
-  const json = JSON.stringify(data);
+  // Strict JSON readers refuse a lone surrogate, and with it the whole frame of whoever is sent it.
+  const json = JSON.stringify(data).replace(ESCAPES, (found) => (found.length === 2 ? found : '\ufffd'));
   const bytes = new TextEncoder().encode(json).length;
   if (bytes > maxBytes) throw new Refusal('too_long', `${field} takes ${bytes} bytes; the limit is ${maxBytes}`);
   return json;

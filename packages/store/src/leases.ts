@@ -8,11 +8,11 @@ local clock = redis.call('TIME')
 local now = clock[1] * 1000 + math.floor(clock[2] / 1000)
 `;
 
-/** KEYS: leases. ARGV: gateway, ms from now. Returns the gateways whose lease holds, then those whose lease ran out. */
+/** KEYS: leases. ARGV: gateway, ms from now. Returns the gateways whose lease ran out. */
 const RENEW = `#!lua flags=allow-oom
 ${CLOCK}
 redis.call('ZADD', KEYS[1], now + ARGV[2], ARGV[1])
-return { redis.call('ZRANGEBYSCORE', KEYS[1], '(' .. now, '+inf'), redis.call('ZRANGEBYSCORE', KEYS[1], '-inf', now) }
+return redis.call('ZRANGEBYSCORE', KEYS[1], '-inf', now)
 `;
 
 /** KEYS: leases. Returns the gateways whose lease holds. */
@@ -27,11 +27,6 @@ ${CLOCK}
 if tonumber(redis.call('ZSCORE', KEYS[1], ARGV[1]) or 0) <= now then redis.call('ZREM', KEYS[1], ARGV[1]) end
 `;
 
-export interface Census {
-  live: string[];
-  dead: string[];
-}
-
 /** Which gateways are alive, by Redis's clock. A player is online only while its gateway's lease holds. */
 export class Leases {
   readonly #key: string;
@@ -41,14 +36,14 @@ export class Leases {
 
   constructor(link: Link, keys: Keys) {
     this.#key = keys.tagged('gateways');
-    this.#renew = link.script<[string[], string[]]>(RENEW);
+    this.#renew = link.script<string[]>(RENEW);
     this.#live = link.script<string[]>(LIVE);
     this.#forget = link.script<null>(FORGET);
   }
 
-  async renew(gateway: string): Promise<Census> {
-    const [live, dead] = await this.#renew([this.#key], [gateway, LEASE_MS]);
-    return { live, dead };
+  /** Returns the gateways whose lease has run out. */
+  renew(gateway: string): Promise<string[]> {
+    return this.#renew([this.#key], [gateway, LEASE_MS]);
   }
 
   async end(gateway: string): Promise<void> {

@@ -4,32 +4,32 @@ import type { Store } from '@earshot/store';
 import type { FastifyPluginAsync } from 'fastify';
 import type { Logger } from 'pino';
 import type { Registry } from 'prom-client';
-import { buildApp } from './app.ts';
-import { Audience } from './audience.ts';
-import { blockHandlers } from './blocks.ts';
-import { Chat } from './chat.ts';
-import { Connections } from './connections.ts';
-import { Departures } from './departures.ts';
-import { Dispatcher } from './dispatch.ts';
+import { Audience } from './chat/audience.ts';
+import { blockHandlers } from './chat/blocks.ts';
+import { Chat } from './chat/chat.ts';
+import { historyHandlers } from './chat/history.ts';
+import { messageHook } from './chat/hook.ts';
+import { LocalChat } from './chat/local-chat.ts';
+import { Memberships } from './chat/memberships.ts';
+import { Overheard } from './chat/overheard.ts';
+import { Policy } from './chat/policy.ts';
+import { Teams } from './chat/teams.ts';
 import { unexpected } from './faults.ts';
-import { Feeds } from './feeds.ts';
-import { Flusher } from './flusher.ts';
-import { historyHandlers } from './history.ts';
-import { messageHook } from './hook.ts';
-import { Lease } from './lease.ts';
-import { LocalChat } from './local-chat.ts';
-import { Memberships } from './memberships.ts';
+import { Feeds } from './logs/feeds.ts';
 import { Meters } from './meters.ts';
 import { startModeration } from './moderation/index.ts';
 import { Notifier } from './notifier.ts';
-import { Overheard } from './overheard.ts';
-import type { PlayerListener } from './player.ts';
-import { Policy } from './policy.ts';
-import { Records } from './records.ts';
+import { Departures } from './players/departures.ts';
+import { Lease } from './players/lease.ts';
+import type { PlayerListener } from './players/player.ts';
+import { Records } from './players/records.ts';
+import { Sessions } from './players/sessions.ts';
+import { tokenVerifier } from './players/tokens.ts';
 import { Scenes } from './scenes/scenes.ts';
-import { Sessions } from './sessions.ts';
-import { Teams } from './teams.ts';
-import { tokenVerifier } from './tokens.ts';
+import { buildApp } from './wire/app.ts';
+import { Connections } from './wire/connections.ts';
+import { Dispatcher } from './wire/dispatch.ts';
+import { Flusher } from './wire/flusher.ts';
 
 export interface GatewayOptions {
   settings: Settings;
@@ -70,24 +70,11 @@ export async function startGateway({ settings, store, logger, metrics, routes }:
   const records = new Records({ store, memberships, listeners, logger });
   const departures = new Departures(store, feeds, logger);
   const sessions = new Sessions({ store, memberships, listeners, logger, feeds, records, departures, verifyToken });
-  const sceneParts = {
-    settings,
-    store,
-    logger,
-    meters,
-    flusher,
-    policy,
-    overheard,
-    audience,
-    said,
-    lease,
-    players: sessions.players,
-  };
-  const scenes = new Scenes(sceneParts);
+  const { players } = sessions;
+  const scenes = new Scenes({ settings, store, logger, meters, flusher, policy, audience, said, players });
   const localChat = new LocalChat({ store, policy, meters, said });
   listeners.push(audience, scenes, notifier);
 
-  const { players } = sessions;
   const moderation = await startModeration({ store, logger, meters, policy, memberships, overheard, players });
 
   const dispatcher = new Dispatcher({

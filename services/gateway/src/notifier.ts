@@ -5,8 +5,7 @@ import { Backlogs, type Delivery } from '@earshot/store/jobs/backlogs';
 import { deliveryOf, type WebhookRow, webhookTable } from '@earshot/store/jobs/webhook-events';
 import type { Logger } from 'pino';
 import { unexpected } from './faults.ts';
-import type { Player } from './player.ts';
-import type { PlayerListener } from './sessions.ts';
+import type { Player, PlayerListener } from './players/player.ts';
 
 /** What a gateway holds for one webhook while Redis is away or behind. Later events are dropped and counted. */
 const HELD_CHARACTERS = 4 * 2 ** 20;

@@ -1,7 +1,7 @@
 import { type Cell, cellChannel, sceneName } from '@earshot/protocol';
 import type { Whereabouts } from '@earshot/protocol/rest';
 import type { GatewayQuestions, Standing } from '@earshot/store/moderation/gateway-questions';
-import type { Player } from '../player.ts';
+import type { Player } from '../players/player.ts';
 import type { Spot } from '../scenes/spot.ts';
 
 type Census = Pick<GatewayQuestions, 'whereabouts' | 'standing' | 'lines' | 'cells' | 'occupants'>;

@@ -1,10 +1,10 @@
 import type { DeletedEvent } from '@earshot/protocol';
 import { FilterTable } from '@earshot/store/moderation/filter-table';
 import { answerQuestions } from '@earshot/store/moderation/gateway-questions';
-import type { Handlers } from '../dispatch.ts';
+import type { Policy } from '../chat/policy.ts';
 import type { Meters } from '../meters.ts';
-import { markOf, type Player } from '../player.ts';
-import type { Policy } from '../policy.ts';
+import { markOf, type Player } from '../players/player.ts';
+import type { Handlers } from '../wire/dispatch.ts';
 import { census } from './census.ts';
 import { Pulse } from './pulse.ts';
 import { CONTEXT_MESSAGES, Reporting, type ReportingParts } from './reporting.ts';

@@ -1,7 +1,7 @@
 import { hostname } from 'node:os';
 import type { GatewayStatus } from '@earshot/protocol/rest';
 import type { Meters } from '../meters.ts';
-import type { Player } from '../player.ts';
+import type { Player } from '../players/player.ts';
 
 const SAMPLES_KEPT = 5;
 

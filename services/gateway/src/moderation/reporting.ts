@@ -6,12 +6,12 @@ import { messagesBefore } from '@earshot/store/moderation/log-search';
 import { type Raise, raiser } from '@earshot/store/moderation/raise';
 import { Reports, reportEvent } from '@earshot/store/moderation/reports';
 import type { Logger } from 'pino';
-import { rateLimited } from '../allowance.ts';
-import type { OpOf } from '../dispatch.ts';
-import { readableFeed } from '../history.ts';
-import type { Memberships } from '../memberships.ts';
-import type { Overheard } from '../overheard.ts';
-import type { Player } from '../player.ts';
+import { readableFeed } from '../chat/history.ts';
+import type { Memberships } from '../chat/memberships.ts';
+import type { Overheard } from '../chat/overheard.ts';
+import { rateLimited } from '../players/allowance.ts';
+import type { Player } from '../players/player.ts';
+import type { OpOf } from '../wire/dispatch.ts';
 
 export const CONTEXT_MESSAGES = 10;
 const REASON_LENGTH = 500;

@@ -1,5 +1,5 @@
 import { type AreaAddress, areaTopic, type Sound, SpeechBatch, type Store } from '@earshot/store';
-import type { Flusher } from '../flusher.ts';
+import type { Flusher } from '../wire/flusher.ts';
 
 const LINGER_MS = 10_000;
 /** Bounds what a client that teleports about can leave behind. */

@@ -1,7 +1,7 @@
 import { CellIndex } from '@earshot/aoi';
 import { type Sound, WHOLE_CELL } from '@earshot/store';
-import type { Audience } from '../audience.ts';
-import type { Player } from '../player.ts';
+import type { Audience } from '../chat/audience.ts';
+import type { Player } from '../players/player.ts';
 import type { Area, Areas } from './areas.ts';
 import type { Geometry, Point } from './geometry.ts';
 import { Puppets } from './servers/puppets.ts';

@@ -1,5 +1,5 @@
 import { quote, Refusal, type SceneSettings, sceneName } from '@earshot/protocol';
-import type { Player } from '../player.ts';
+import type { Player } from '../players/player.ts';
 import { Geometry, type Point } from './geometry.ts';
 import { Line, type LineParts } from './line.ts';
 import type { Spot } from './spot.ts';

@@ -1,7 +1,7 @@
 import { cellChannel, type OpResult, type Place, type Rate, Refusal } from '@earshot/protocol';
-import { rateLimited } from '../allowance.ts';
-import type { OpOf } from '../dispatch.ts';
-import type { Player } from '../player.ts';
+import { rateLimited } from '../players/allowance.ts';
+import type { Player } from '../players/player.ts';
+import type { OpOf } from '../wire/dispatch.ts';
 import { encodeEmit, encodeState } from './appearance.ts';
 import type { Areas } from './areas.ts';
 import { holdAreas, type Line } from './line.ts';

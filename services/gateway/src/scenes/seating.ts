@@ -2,7 +2,7 @@ import { type OpResult, quote, Refusal } from '@earshot/protocol';
 import type { Store } from '@earshot/store';
 import type { Polls } from '@earshot/store/scenes/polls';
 import { type Headcount, type SeatRequest, Seats, TEAM_MEMORY_MS } from '@earshot/store/scenes/seats';
-import type { Player } from '../player.ts';
+import type { Player } from '../players/player.ts';
 import type { Line } from './line.ts';
 import type { Lines } from './lines.ts';
 import { everyAnswer } from './servers/lookups.ts';

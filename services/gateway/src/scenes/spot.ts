@@ -1,5 +1,5 @@
 import { grantsScene, quote, Refusal } from '@earshot/protocol';
-import type { Player } from '../player.ts';
+import type { Player } from '../players/player.ts';
 import type { Area } from './areas.ts';
 import type { Point } from './geometry.ts';
 import type { Line } from './line.ts';

@@ -2,7 +2,7 @@ import { grantsScene } from '@earshot/protocol';
 import type { Store } from '@earshot/store';
 import { PlacementMarks, serverOf } from '@earshot/store/scenes/placement-marks';
 import type { Polls } from '@earshot/store/scenes/polls';
-import type { Player } from '../../player.ts';
+import type { Player } from '../../players/player.ts';
 import type { Areas } from '../areas.ts';
 import type { Lines } from '../lines.ts';
 import type { Orders, PlayerPosting, Rollcall } from './orders.ts';

@@ -1,6 +1,6 @@
 import { grantsScene, Refusal } from '@earshot/protocol';
 import { PlacementMarks } from '@earshot/store/scenes/placement-marks';
-import type { Player } from '../../player.ts';
+import type { Player } from '../../players/player.ts';
 import { type Estate, type HoldingParts, Holdings } from './holdings.ts';
 import type { Rollcall } from './orders.ts';
 

@@ -1,4 +1,4 @@
-import type { Player } from '../../player.ts';
+import type { Player } from '../../players/player.ts';
 import type { Lines } from '../lines.ts';
 import type { EntityPosting } from './orders.ts';
 import { type Placement, type PlacementParts, Placements } from './placements.ts';

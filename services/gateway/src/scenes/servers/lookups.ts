@@ -1,9 +1,9 @@
 import type { CellIndex } from '@earshot/aoi';
 import { type OpResult, Refusal } from '@earshot/protocol';
 import type { Polls, Tally } from '@earshot/store/scenes/polls';
-import type { Audience } from '../../audience.ts';
-import type { OpOf } from '../../dispatch.ts';
-import type { Player } from '../../player.ts';
+import type { Audience } from '../../chat/audience.ts';
+import type { Player } from '../../players/player.ts';
+import type { OpOf } from '../../wire/dispatch.ts';
 import type { Geometry } from '../geometry.ts';
 import type { Lines } from '../lines.ts';
 

@@ -1,5 +1,5 @@
 import { CellIndex } from '@earshot/aoi';
-import type { Outbox } from '../../outbox.ts';
+import type { Outbox } from '../../wire/outbox.ts';
 import type { Geometry, Point } from '../geometry.ts';
 import type { Line } from '../line.ts';
 import { Entity, type Profile } from '../views/entity.ts';

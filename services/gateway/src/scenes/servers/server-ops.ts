@@ -1,10 +1,10 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { cleanText, encodeMessage, type OpResult, quote, Refusal, speakerOf } from '@earshot/protocol';
 import { inSlices, type Store } from '@earshot/store';
-import type { Handlers, OpOf } from '../../dispatch.ts';
+import type { Policy } from '../../chat/policy.ts';
 import type { Meters } from '../../meters.ts';
-import type { Player } from '../../player.ts';
-import type { Policy } from '../../policy.ts';
+import type { Player } from '../../players/player.ts';
+import type { Handlers, OpOf } from '../../wire/dispatch.ts';
 import { encodeEmit, encodeState } from '../appearance.ts';
 import type { Geometry } from '../geometry.ts';
 import type { Lines } from '../lines.ts';

@@ -1,5 +1,5 @@
-import { ITEM_BYTES } from '../../frames.ts';
-import type { Outbox } from '../../outbox.ts';
+import { ITEM_BYTES } from '../../wire/frames.ts';
+import type { Outbox } from '../../wire/outbox.ts';
 import type { Figure } from './figure.ts';
 
 const ARENA_BYTES = 1024 * 1024;

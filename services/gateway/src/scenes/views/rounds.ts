@@ -1,4 +1,4 @@
-import type { Flusher } from '../../flusher.ts';
+import type { Flusher } from '../../wire/flusher.ts';
 import { MoveWriter } from './move-writer.ts';
 
 /** A slice lasts as long as the other work before it did, within these bounds. */

@@ -1,5 +1,5 @@
-import { ITEM_BYTES } from '../../frames.ts';
-import type { Outbox } from '../../outbox.ts';
+import { ITEM_BYTES } from '../../wire/frames.ts';
+import type { Outbox } from '../../wire/outbox.ts';
 
 const SECTIONS = ['leave', 'enter', 'change', 'emit'] as const;
 

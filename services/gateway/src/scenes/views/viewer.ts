@@ -1,4 +1,4 @@
-import type { Outbox } from '../../outbox.ts';
+import type { Outbox } from '../../wire/outbox.ts';
 import type { Entity } from './entity.ts';
 import type { Figure } from './figure.ts';
 import type { MoveWriter } from './move-writer.ts';

@@ -1,10 +1,10 @@
 import { type MessageEvent, type OpResult, Refusal } from '@earshot/protocol';
 import type { Store } from '@earshot/store';
-import type { Handlers } from './dispatch.ts';
-import type { Feed } from './feed.ts';
+import type { Feed } from '../logs/feed.ts';
+import type { Player } from '../players/player.ts';
+import type { Handlers } from '../wire/dispatch.ts';
+import { PAGE_BYTES } from '../wire/pages.ts';
 import type { Memberships } from './memberships.ts';
-import { PAGE_BYTES } from './pages.ts';
-import type { Player } from './player.ts';
 
 const DEFAULT_LIMIT = 50;
 const ENTRIES_PER_READ = 64;

@@ -13,11 +13,11 @@ import {
   serverOps,
 } from '@earshot/protocol';
 import type { Logger } from 'pino';
-import { rateLimited } from './allowance.ts';
+import { refusalFor } from '../faults.ts';
+import type { Meters } from '../meters.ts';
+import { rateLimited } from '../players/allowance.ts';
+import type { Player } from '../players/player.ts';
 import type { Connection } from './connection.ts';
-import { refusalFor } from './faults.ts';
-import type { Meters } from './meters.ts';
-import type { Player } from './player.ts';
 
 /** A client that floods is refused this many times, and then not read for a rest: it gets a sliver of one core. */
 const EXCESS_PER_REST = 20;

@@ -1,11 +1,11 @@
 import { encodeMessage, type OpResult, Refusal, type Settings } from '@earshot/protocol';
 import type { Keeping, Log, Receipt, Store, Verdict } from '@earshot/store';
+import type { Meters } from '../meters.ts';
+import type { Player } from '../players/player.ts';
+import type { Handlers, OpOf } from '../wire/dispatch.ts';
 import { addressee } from './addressee.ts';
-import type { Handlers, OpOf } from './dispatch.ts';
 import type { LocalChat } from './local-chat.ts';
 import type { Memberships } from './memberships.ts';
-import type { Meters } from './meters.ts';
-import type { Player } from './player.ts';
 import type { Policy } from './policy.ts';
 
 export interface ChatParts {

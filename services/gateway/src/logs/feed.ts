@@ -1,9 +1,9 @@
 import { compareCursors } from '@earshot/protocol';
 import { type Keeping, type Log, type LogNotice, type MemberNotice, parseLogNotice, type Store } from '@earshot/store';
 import type { Logger } from 'pino';
+import { unexpected } from '../faults.ts';
+import type { Meters } from '../meters.ts';
 import { Batch } from './batch.ts';
-import { unexpected } from './faults.ts';
-import type { Meters } from './meters.ts';
 import type { Reader } from './reader.ts';
 
 const UNKNOWN_REV = -1;

@@ -1,6 +1,6 @@
 import type { Keeping } from '@earshot/store';
+import type { Player } from '../players/player.ts';
 import { Feed, type FeedParts } from './feed.ts';
-import type { Player } from './player.ts';
 
 export interface MailboxParts extends FeedParts {
   whispers: Keeping;

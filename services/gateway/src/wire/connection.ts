@@ -1,10 +1,10 @@
 import type { Socket } from 'node:net';
 import { CloseCode, FRAME_BYTES, SERVER_FRAME_BYTES } from '@earshot/protocol';
 import type { WebSocket } from 'ws';
-import { Allowance } from './allowance.ts';
+import { Allowance } from '../players/allowance.ts';
+import type { Player } from '../players/player.ts';
 import type { Flusher } from './flusher.ts';
 import { Outbox, type Outlet } from './outbox.ts';
-import type { Player } from './player.ts';
 
 /** Reading stops while this much waits behind a slow op. Each frame counts for a little more than its bytes. */
 const BACKLOG_BYTES = 64 * 1024;

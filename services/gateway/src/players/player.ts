@@ -1,10 +1,10 @@
 import { type Claims, cleanText, type Speaker, speakerOf } from '@earshot/protocol';
 import type { Invitation, PlayerRecord, ReceiptNote, Sanction } from '@earshot/store';
+import type { Reader } from '../logs/reader.ts';
+import type { Spot } from '../scenes/spot.ts';
+import type { Connection } from '../wire/connection.ts';
+import type { Outbox } from '../wire/outbox.ts';
 import type { Allowance } from './allowance.ts';
-import type { Connection } from './connection.ts';
-import type { Outbox } from './outbox.ts';
-import type { Reader } from './reader.ts';
-import type { Spot } from './scenes/spot.ts';
 
 /**
  * A signed-in connection, of a player or of a game server, with the copy of its record that lets it speak and hear

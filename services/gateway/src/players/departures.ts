@@ -1,7 +1,7 @@
 import { inSlices, type Store } from '@earshot/store';
 import type { Logger } from 'pino';
-import { unexpected } from './faults.ts';
-import type { Feeds } from './feeds.ts';
+import { unexpected } from '../faults.ts';
+import type { Feeds } from '../logs/feeds.ts';
 import type { Player } from './player.ts';
 
 /** Tells Redis who has left, however long that takes. */

@@ -1,7 +1,7 @@
 import type { GapEvent } from '@earshot/protocol';
 import { AUTHOR_ONLY } from '@earshot/store';
-import { ITEM_BYTES } from './frames.ts';
-import type { Player } from './player.ts';
+import type { Player } from '../players/player.ts';
+import { ITEM_BYTES } from '../wire/frames.ts';
 
 const NEWLINE = 0x0a;
 const COMMA = 0x2c;

@@ -1,7 +1,7 @@
 import { Refusal } from '@earshot/protocol';
 import type { Store } from '@earshot/store';
-import type { Handlers } from './dispatch.ts';
-import { fitReply } from './pages.ts';
+import type { Handlers } from '../wire/dispatch.ts';
+import { fitReply } from '../wire/pages.ts';
 
 /** A block is in force on this connection by the time that it is acknowledged. */
 export function blockHandlers(store: Store, limit: number): Handlers {

@@ -1,10 +1,10 @@
 import { encodeMessage, type OpResult, Refusal } from '@earshot/protocol';
 import { RECEIPT_MS, type ReceiptNote } from '@earshot/store';
+import type { Player } from '../players/player.ts';
+import { spotOf } from '../scenes/spot.ts';
+import type { OpOf } from '../wire/dispatch.ts';
 import type { ChatParts } from './chat.ts';
-import type { OpOf } from './dispatch.ts';
-import type { Player } from './player.ts';
 import type { Approved } from './policy.ts';
-import { spotOf } from './scenes/spot.ts';
 
 const REMEMBERED_KEYS = 512;
 

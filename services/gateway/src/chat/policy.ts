@@ -9,9 +9,9 @@ import {
   type Settings,
 } from '@earshot/protocol';
 import { EVERY_CHANNEL, inForce, type Sanction } from '@earshot/store';
-import { rateLimited } from './allowance.ts';
+import { rateLimited } from '../players/allowance.ts';
+import { markOf, type Player } from '../players/player.ts';
 import type { Hook } from './hook.ts';
-import { markOf, type Player } from './player.ts';
 
 const REPEAT_WINDOW_SECONDS = 30;
 
@@ -125,9 +125,12 @@ export class Policy {
     });
     if (answer.action === 'refuse')
       throw new Refusal('rejected', cleanText(answer.reason?.slice(0, 200) ?? '') || 'the message was refused');
-    return answer.action === 'rewrite'
-      ? { ...approved, text: acceptText(answer.text, this.#limits.textLength) }
-      : approved;
+    if (answer.action === 'allow') return approved;
+    try {
+      return { ...approved, text: acceptText(answer.text, this.#limits.textLength) };
+    } catch (error) {
+      throw new Refusal('rejected', `as the hook rewrote it, ${(error as Error).message}`);
+    }
   }
 }
 

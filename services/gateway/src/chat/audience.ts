@@ -1,7 +1,7 @@
-import { type EventLists, withRoom } from './event-lists.ts';
-import type { Meters } from './meters.ts';
+import type { Meters } from '../meters.ts';
+import type { Player, PlayerListener } from '../players/player.ts';
+import { type EventLists, withRoom } from '../wire/event-lists.ts';
 import type { Overheard } from './overheard.ts';
-import type { Player, PlayerListener } from './player.ts';
 
 /** Hands a local message to those who are in earshot of it. Only a listener who blocks someone is looked at. */
 export class Audience implements PlayerListener {

@@ -1,11 +1,11 @@
 import { randomBytes } from 'node:crypto';
 import { type OpResult, Refusal } from '@earshot/protocol';
 import type { Store } from '@earshot/store';
+import { ChannelFeed } from '../logs/channel-feed.ts';
+import type { Player } from '../players/player.ts';
+import type { Handlers, OpOf } from '../wire/dispatch.ts';
 import { addressee } from './addressee.ts';
-import { ChannelFeed } from './channel-feed.ts';
-import type { Handlers, OpOf } from './dispatch.ts';
 import type { Memberships } from './memberships.ts';
-import type { Player } from './player.ts';
 import { muted, muteOn } from './policy.ts';
 
 const INVITATION_MS = 300_000;

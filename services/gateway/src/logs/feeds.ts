@@ -1,9 +1,9 @@
 import { inSlices } from '@earshot/store';
+import { unexpected } from '../faults.ts';
+import type { Player } from '../players/player.ts';
 import { ChannelFeed } from './channel-feed.ts';
-import { unexpected } from './faults.ts';
 import type { Feed } from './feed.ts';
 import { Mailbox, type MailboxParts } from './mailbox.ts';
-import type { Player } from './player.ts';
 import { Reader } from './reader.ts';
 
 const CHECK_EVERY_MS = 250;

@@ -2,7 +2,7 @@ import type { Socket } from 'node:net';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { CloseCode, FRAME_BYTES, Refusal, type Settings } from '@earshot/protocol';
 import type { WebSocket } from 'ws';
-import { Allowance, rateLimited } from './allowance.ts';
+import { Allowance, rateLimited } from '../players/allowance.ts';
 import { Connection, type Host } from './connection.ts';
 
 const HELLO_MS = 10_000;

@@ -1,17 +1,15 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { CloseCode, CURSOR, compareCursors, Refusal } from '@earshot/protocol';
 import type { PlayerRecord } from '@earshot/store';
-import type { Connection } from './connection.ts';
+import { refusalFor, unexpected } from '../faults.ts';
+import type { Feeds } from '../logs/feeds.ts';
+import type { Mailbox } from '../logs/mailbox.ts';
+import type { Connection } from '../wire/connection.ts';
+import type { Handlers, OpOf } from '../wire/dispatch.ts';
 import type { Departures } from './departures.ts';
-import type { Handlers, OpOf } from './dispatch.ts';
-import { refusalFor, unexpected } from './faults.ts';
-import type { Feeds } from './feeds.ts';
-import type { Mailbox } from './mailbox.ts';
 import { Player } from './player.ts';
 import type { RecordParts, Records } from './records.ts';
 import { Dismissal, type VerifyToken } from './tokens.ts';
-
-export type { PlayerListener } from './player.ts';
 
 /** How long a new connection waits for the one it replaces to hand over its rate limits and its read whispers. */
 const HANDOVER_MS = 250;

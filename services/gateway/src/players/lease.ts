@@ -1,13 +1,11 @@
 import { LEASE_MS, type PlayerRecord, type Store } from '@earshot/store';
 import type { Logger } from 'pino';
-import { unexpected } from './faults.ts';
+import { unexpected } from '../faults.ts';
 
 const RENEW_MS = 1000;
 
-/** Keeps this gateway's lease, learns which others are alive, and takes the players of dead ones offline. */
+/** Keeps this gateway's lease, and takes the players of dead gateways offline. */
 export class Lease {
-  /** As of the last renewal. */
-  live: ReadonlySet<string> = new Set();
   readonly #store: Store;
   readonly #logger: Logger;
   readonly #wentOffline: (player: string, record: PlayerRecord) => void;
@@ -39,13 +37,12 @@ export class Lease {
   }
 
   async #renew(): Promise<void> {
-    const { live, dead } = await this.#store.leases.renew(this.#store.ids.boot);
+    const dead = await this.#store.leases.renew(this.#store.ids.boot);
     const now = performance.now();
     if (now - this.#renewedAt > LEASE_MS / 2) this.#steadySince = now;
     this.#renewedAt = now;
     // After an outage every lease has run out. The others get time to renew theirs before they count as dead.
     const steady = now - this.#steadySince > LEASE_MS / 2;
-    this.live = new Set(steady ? live : [...this.live, ...live]);
     if (!steady || this.#sweeping || dead.length === 0) return;
     this.#sweeping = true;
     await this.#sweep(dead).finally(() => {

@@ -1,6 +1,6 @@
+import type { Meters } from '../meters.ts';
 import { EventLists } from './event-lists.ts';
 import { Framer } from './frames.ts';
-import type { Meters } from './meters.ts';
 import type { Outbox } from './outbox.ts';
 
 /** Writing and reading take turns. A turn of writing lasts this long, or as long as the reading before it. */

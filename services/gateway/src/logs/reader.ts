@@ -1,9 +1,9 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { compareCursors } from '@earshot/protocol';
+import { unexpected } from '../faults.ts';
+import type { Player } from '../players/player.ts';
 import type { Batch } from './batch.ts';
-import { unexpected } from './faults.ts';
 import type { Feed } from './feed.ts';
-import type { Player } from './player.ts';
 
 /** A replay sends a page of some 32 KiB this often, and only to a client that has taken the last one. */
 const PAGE_MS = 20;

@@ -1,12 +1,12 @@
 import { type OpResult, type Rate, Refusal } from '@earshot/protocol';
 import type { Joining, Store } from '@earshot/store';
-import { rateLimited } from './allowance.ts';
-import type { ChannelFeed } from './channel-feed.ts';
-import type { Handlers, OpOf } from './dispatch.ts';
-import type { Feeds } from './feeds.ts';
-import { fitReply } from './pages.ts';
-import type { Player } from './player.ts';
-import type { Reader } from './reader.ts';
+import type { ChannelFeed } from '../logs/channel-feed.ts';
+import type { Feeds } from '../logs/feeds.ts';
+import type { Reader } from '../logs/reader.ts';
+import { rateLimited } from '../players/allowance.ts';
+import type { Player } from '../players/player.ts';
+import type { Handlers, OpOf } from '../wire/dispatch.ts';
+import { fitReply } from '../wire/pages.ts';
 
 const MEMBERS_PER_PAGE = 100;
 

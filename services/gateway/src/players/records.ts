@@ -1,8 +1,8 @@
 import { CloseCode } from '@earshot/protocol';
 import { type Claim, type Denial, inForce, type PlayerRecord, type Store } from '@earshot/store';
 import type { Logger } from 'pino';
-import { unexpected } from './faults.ts';
-import type { Memberships } from './memberships.ts';
+import type { Memberships } from '../chat/memberships.ts';
+import { unexpected } from '../faults.ts';
 import type { Player, PlayerListener } from './player.ts';
 import { Dismissal } from './tokens.ts';
 
