@@ -95,7 +95,19 @@ describe.concurrent('views through faults', () => {
         for (const player of players) expect(told(viewOf(player))).toEqual(scan(player.id));
         for (const wolf of wolves) expect(told(viewOf(server, wolf))).toEqual(scan(wolf));
       });
-      expect(players.flatMap((player) => received(player, 'move')).length).toBeGreaterThan(0);
+
+      // Views that were rebuilt go on with plain moves, from one gateway to another.
+      const [watcher, mover] = [placed[1]!, placed[2]!];
+      await server.ok({
+        op: 'moves',
+        moves: [
+          [watcher.id, 5000, 0, 0],
+          [mover.id, 5001, 0, 0],
+        ],
+      });
+      await until(() => viewOf(watcher).get(mover.id)?.pos[0] === 5001);
+      await server.ok({ op: 'moves', moves: [[mover.id, 5002, 0, 0]] });
+      await eventually(() => expect(received(watcher, 'move')).toContainEqual([mover.id, 5002, 0, 0]));
     },
   );
 
