@@ -191,6 +191,15 @@ test('history pages back through everything, each page within a frame', async ()
   expect([messages, next]).toEqual([a.all({ type: 'message', channel }).slice(-2), messages[0].cursor]);
 });
 
+test('players who read history at once each get their own page', async () => {
+  const [a, b] = [await world.connect(0), await world.connect(0)];
+  await b.ok({ op: 'block', player: a.id });
+  await b.say('world', 'from b');
+  await a.say('world', 'from a');
+  const pages = await Promise.all([a, b].map((player) => player.ok({ op: 'history', channel: 'world', limit: 1 })));
+  expect(pages.map(({ messages }) => messages[0].text)).toEqual(['from a', 'from b']);
+});
+
 test('a deleted channel sends its members away and leaves no keys', async () => {
   const [a, b] = [await world.connect(0), await world.connect(1)];
   const channel = await channelWith('team', a, b);

@@ -1,5 +1,5 @@
 import { type MessageEvent, type OpResult, Refusal } from '@earshot/protocol';
-import type { Store } from '@earshot/store';
+import type { Store, Stored } from '@earshot/store';
 import type { Feed } from '../logs/feed.ts';
 import type { Player } from '../players/player.ts';
 import type { Handlers } from '../wire/dispatch.ts';
@@ -11,10 +11,13 @@ const ENTRIES_PER_READ = 64;
 /** Bounds the work of one op when most of a log is hidden from the player. */
 const READS_PER_PAGE = 16;
 
+type Read = (feed: Feed, cursor: string | undefined, count: number) => Promise<Stored[]>;
+
 export function historyHandlers(store: Store, memberships: Memberships): Handlers {
+  const read = sharedReads(store);
   return {
     async history(player, { channel, before, limit = DEFAULT_LIMIT }) {
-      return readPage(store, await readableFeed(store, memberships, player, channel), player, before, limit);
+      return readPage(read, await readableFeed(store, memberships, player, channel), player, before, limit);
     },
   };
 }
@@ -33,8 +36,19 @@ export async function readableFeed(
   throw new Refusal('forbidden', `you are not in ${channel}`);
 }
 
+/** Players who ask for the same entries in one turn of the event loop, as all do after a restart, share one read. */
+function sharedReads(store: Store): Read {
+  const reads = new Map<string, Promise<Stored[]>>();
+  return ({ log, keeping }, cursor, count) => {
+    if (reads.size === 0) setImmediate(() => reads.clear());
+    const key = `${cursor} ${count} ${log.key}`;
+    if (!reads.has(key)) reads.set(key, store.logs.before(log, keeping, cursor, count));
+    return reads.get(key)!;
+  };
+}
+
 async function readPage(
-  store: Store,
+  read: Read,
   feed: Feed,
   player: Player,
   before: string | undefined,
@@ -45,7 +59,7 @@ async function readPage(
   const count = Math.min(limit + 1, ENTRIES_PER_READ);
   let [cursor, bytes] = [before, 0];
   for (let reads = 0; reads < READS_PER_PAGE; reads++) {
-    const entries = await store.logs.before(feed.log, feed.keeping, cursor, count);
+    const entries = await read(feed, cursor, count);
     for (const entry of entries) {
       if (entry.message && player.hears(entry.message.from, entry.authorOnly)) {
         bytes += entry.bytes + 1;
