@@ -1,6 +1,7 @@
 import { describe, expect, test } from 'vitest';
 import { TestAdmin, useAdmin } from '../support/admin.ts';
-import { ADMIN_KEY, type Json, until, useWorld } from '../support/world.ts';
+import { until } from '../support/until.ts';
+import { ADMIN_KEY, type Json, useWorld } from '../support/world.ts';
 
 const [MODERATOR, VIEWER] = ['m', 'v'].map((letter) => letter.repeat(32)) as [string, string];
 const adminKeys = [

@@ -4,7 +4,8 @@ import { startWorker } from '@earshot/worker';
 import { describe, expect, test } from 'vitest';
 import { OPERATIONS } from '../../packages/client/src/admin/operations.ts';
 import { useAdmin } from '../support/admin.ts';
-import { ADMIN_KEY, type Json, until, useWorld } from '../support/world.ts';
+import { until } from '../support/until.ts';
+import { ADMIN_KEY, type Json, useWorld } from '../support/world.ts';
 
 const world = useWorld({}, 1);
 const server = useAdmin(world);

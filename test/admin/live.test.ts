@@ -1,7 +1,8 @@
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
 import { useAdmin } from '../support/admin.ts';
-import { type Json, type TestPlayer, until, useWorld } from '../support/world.ts';
+import { until } from '../support/until.ts';
+import { type Json, type TestPlayer, useWorld } from '../support/world.ts';
 
 const world = useWorld({ scenes: { town: {}, space: { shape: 'sphere', up: 'y' }, maze: { lineCapacity: 10 } } });
 const admin = useAdmin(world);

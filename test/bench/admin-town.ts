@@ -1,7 +1,7 @@
 import type { Settings } from '@earshot/protocol';
 import type { EarshotOptions } from '../../packages/cli/src/commands/bench/earshot-dialect.ts';
 import { type Swarm, startSwarm } from '../../packages/cli/src/commands/bench/swarm.ts';
-import { COMMAND } from '../faults/service.ts';
+import { COMMAND } from '../support/processes.ts';
 
 /** The town of `earshot bench` in the default scene, with bots named `bot-0` and so on. */
 export function connectTown(urls: string[], { tokens }: Settings, players: number): Promise<Swarm> {

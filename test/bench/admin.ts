@@ -1,7 +1,6 @@
 // Latency of the admin's lists and look-ups on a full store: npm run build && npx tsx test/bench/admin.ts
 import { once } from 'node:events';
 import { get, type IncomingMessage } from 'node:http';
-import { parseArgs } from 'node:util';
 import { encodeMessage, SYSTEM } from '@earshot/protocol';
 import { inSlices, openStore, type Store } from '@earshot/store';
 import { AuditLog } from '@earshot/store/moderation/audit-log';
@@ -9,17 +8,17 @@ import { Reports } from '@earshot/store/moderation/reports';
 import { Sanctions } from '@earshot/store/moderation/sanctions';
 import { pino } from 'pino';
 import { Fleet } from '../faults/fleet.ts';
+import { percentile, upTo } from '../support/numbers.ts';
 import { startRedis } from '../support/redis.ts';
 import { connectTown } from './admin-town.ts';
+import { numberFlags } from './script.ts';
 
-const number = (value: number) => ({ type: 'string', default: String(value) }) as const;
-const { values } = parseArgs({
-  options: { players: number(100_000), channels: number(20_000), online: number(3000), requests: number(300) },
+const { players, channels, online, requests } = numberFlags({
+  players: 100_000,
+  channels: 20_000,
+  online: 3000,
+  requests: 300,
 });
-const [players, channels, online, requests] = [values.players, values.channels, values.online, values.requests].map(
-  Number,
-) as [number, number, number, number];
-const upTo = (count: number): number[] => Array.from({ length: count }, (_, i) => i);
 /** Visits a range all over. */
 const among = (count: number, i: number): number => (i * 7919) % count;
 
@@ -97,8 +96,7 @@ try {
   for (const [name, pathOf] of Object.entries(ROUTES)) {
     const times: number[] = [];
     for (let i = 0; i < requests; i++) times.push(await time(port, fleet.settings.adminKey!, pathOf(i)));
-    times.sort((a, b) => a - b);
-    const at = (share: number): number => Number(times[Math.ceil(share * requests) - 1]!.toFixed(1));
+    const at = (share: number): number => Number(percentile(times, share).toFixed(1));
     rows[name] = { 'p50 ms': at(0.5), 'p99 ms': at(0.99), 'max ms': at(1) };
   }
   await town.close();

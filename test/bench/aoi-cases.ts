@@ -6,7 +6,9 @@ import { Aoi } from '../../packages/aoi/src/aoi.ts';
 import { settingsFrom } from '../../packages/aoi/src/options.ts';
 import { CrossList } from '../../packages/aoi/src/strategies/cross-list.ts';
 import { ExactViews } from '../../packages/aoi/src/views/exact-views.ts';
-import { median, SCENES, type Scene, seeded, twoDigits, VIEW, Walkers } from './aoi/world.ts';
+import { median } from '../support/numbers.ts';
+import { seeded } from '../support/random.ts';
+import { medianMs, SCENES, type Scene, twoDigits, VIEW, Walkers } from './aoi/world.ts';
 
 const slow = SCENES.slow!;
 const report = (label: string, value: number, unit: string): void =>
@@ -22,7 +24,7 @@ function timeTick(
   const walkers = new Walkers(createAoi(options), scene, count, viewOf);
   report(
     label,
-    median(() => walkers.step(), 1000, 10),
+    medianMs(() => walkers.step(), 1000, 10),
     'ms a tick',
   );
 }
@@ -56,7 +58,7 @@ const CASES: Record<string, () => void> = {
       aoi.tick();
       report(
         `cross-list, 10,000 entities, ${spacing ? 'no' : 'with'} landmarks`,
-        median(() => walkers.step()) * 10,
+        medianMs(() => walkers.step()) * 10,
         'µs an arrival',
       );
     }
@@ -84,12 +86,12 @@ const CASES: Record<string, () => void> = {
       const label = `${strategy}, 2,000 movers in ${side} × ${side}, view 40, limit 200`;
       report(
         label,
-        median(() => walkers.step(), 0, 1),
+        medianMs(() => walkers.step(), 0, 1),
         'ms for the first tick',
       );
       report(
         label,
-        median(() => walkers.step(), 1000, 10),
+        medianMs(() => walkers.step(), 1000, 10),
         'ms a tick',
       );
     }
@@ -100,8 +102,8 @@ const CASES: Record<string, () => void> = {
     const walkers = new Walkers(aoi, { ...slow, neighbours: 50 }, 3000);
     for (const find of ['findMovers', 'findWitnesses'] as const) {
       let pairs = 0;
-      const tick = median(() => walkers.step());
-      const both = median(() => {
+      const tick = medianMs(() => walkers.step());
+      const both = medianMs(() => {
         walkers.step();
         pairs = 0;
         for (const handle of walkers.handles) pairs += aoi[find](handle);
@@ -120,7 +122,7 @@ const CASES: Record<string, () => void> = {
     for (const { cellSize, range, count, side } of runs) {
       const [index, random] = [scattered(cellSize, count, side), seeded(5)];
       let found = 0;
-      const thousand = median(() => {
+      const thousand = medianMs(() => {
         found = 0;
         for (let i = 0; i < 1000; i++) found += index.cylinder(random() * side, random() * side, 0, range, 10);
       });
@@ -155,12 +157,12 @@ const CASES: Record<string, () => void> = {
         for (let i = 0; i < 10; i++) call();
         return young() - before;
       });
-      return samples.sort((a, b) => a - b)[10]! / 10;
+      return median(samples) / 10;
     };
     for (const strategy of STRATEGIES) {
       for (const moving of [1, 0.05]) {
         const walkers = new Walkers(createAoi({ strategy, margin: 0.1 }), { ...slow, speed: 2, moving }, 1000);
-        median(() => walkers.step(), 500);
+        medianMs(() => walkers.step(), 500);
         const bytes = allocated(() => walkers.step()) - allocated(() => {});
         report(`${strategy}, ${moving * 1000} of 1,000 move`, bytes, 'bytes a tick');
       }

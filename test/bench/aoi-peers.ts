@@ -3,7 +3,7 @@
 import { createAoi } from 'earshot/aoi';
 import Flatbush from 'flatbush';
 import KDBush from 'kdbush';
-import { type Mover, median, SCENES, twoDigits, VIEW, Walkers } from './aoi/world.ts';
+import { type Mover, medianMs, SCENES, twoDigits, VIEW, Walkers } from './aoi/world.ts';
 
 type Search = (left: number, bottom: number, right: number, top: number) => number[];
 interface Builder {
@@ -96,7 +96,7 @@ for (const [name, count, ticks] of RUNS) {
   const movers = [earshot(), new Rebuilt(flatbush), new Rebuilt(kdbush)];
   const times = movers.map((mover) => {
     const walkers = new Walkers(mover, SCENES[name]!, count);
-    return median(() => walkers.step(), 0, ticks);
+    return medianMs(() => walkers.step(), 0, ticks);
   });
   const events = movers.map((mover) => mover.events);
   if (new Set(events).size > 1) throw new Error(`The numbers of events differ: ${events.join(', ')}`);

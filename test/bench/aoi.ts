@@ -2,7 +2,7 @@
 import { execFileSync } from 'node:child_process';
 import { parseArgs } from 'node:util';
 import { createAoi, STRATEGIES, type StrategyName } from 'earshot/aoi';
-import { median, SCENES, type Scene, twoDigits, VIEW, Walkers } from './aoi/world.ts';
+import { medianMs, SCENES, type Scene, twoDigits, VIEW, Walkers } from './aoi/world.ts';
 
 const SIZES = [50, 1000, 10_000, 100_000];
 /** With `everyone`, the first tick reports every pair: 800 MB of events at 10,000 entities. */
@@ -28,7 +28,7 @@ function timeSizes(strategy: StrategyName, scene: Scene): (number | null)[] {
     const aoi = createAoi({ strategy, shape: scene.shape, cellSize: strategy === 'nine-cell' ? VIEW : undefined });
     const walkers = new Walkers(aoi, scene, size);
     aoi.tick();
-    times.push(median(() => walkers.step(), 300));
+    times.push(medianMs(() => walkers.step(), 300));
   }
   return SIZES.map((_, index) => times[index] ?? null);
 }

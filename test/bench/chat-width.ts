@@ -3,7 +3,7 @@
 import type { Player } from '@earshot/client';
 import { Fleet } from '../faults/fleet.ts';
 import { startRedis } from '../support/redis.ts';
-import { until } from '../support/redis-process.ts';
+import { until } from '../support/until.ts';
 import { onServerCore } from './chat/cores.ts';
 
 const MISSED = 50;
@@ -15,14 +15,13 @@ async function measure(count: number): Promise<void> {
     const fleet = await Fleet.create({ redis: { url: redis.url } });
     return { redis, fleet, gateway: (await fleet.addGateways(1))[0]! };
   });
-  const cpu = async (): Promise<number> =>
-    (await gateway.cpuSeconds()) + (await redis.stat('used_cpu_sys')) + (await redis.stat('used_cpu_user'));
+  const cpu = async (): Promise<number> => (await gateway.cpuSeconds()) + (await redis.cpuSeconds());
   let heard = 0;
 
   async function time(feature: string, jobs: number, work: () => Promise<unknown>, messages = 0): Promise<void> {
     const [cpuBefore, began, expected] = [await cpu(), performance.now(), heard + messages];
     await work();
-    await until(() => heard >= expected, feature);
+    await until(() => heard >= expected, { what: feature, everyMs: 25 });
     const seconds = (performance.now() - began) / 1000;
     rows[feature] = {
       ...rows[feature],

@@ -1,5 +1,6 @@
 // Chat beside uWebSockets: npm run bench [-- --workloads town,world --runs 3 --seed 2]. Needs Linux and two cores.
 import { parseArgs } from 'node:util';
+import { median } from '../support/numbers.ts';
 import { keepCoresAwake } from './chat/cores.ts';
 import { startEarshot, startUws } from './chat/servers.ts';
 import { type Outcome, trial, type Workload } from './chat/trial.ts';
@@ -19,13 +20,8 @@ const { values } = parseArgs({
   options: { workloads: text(Object.keys(WORKLOADS).join()), runs: text('1'), seed: text('1') },
 });
 
-function median(outcomes: Outcome[], field: Exclude<keyof Outcome, 'held'>): number {
-  return Number(
-    outcomes
-      .map((outcome) => outcome[field])
-      .sort((a, b) => a - b)
-      [outcomes.length >> 1]!.toPrecision(3),
-  );
+function typical(outcomes: Outcome[], field: Exclude<keyof Outcome, 'held'>): number {
+  return Number(median(outcomes.map((outcome) => outcome[field])).toPrecision(3));
 }
 
 keepCoresAwake();
@@ -40,9 +36,9 @@ for (const name of values.workloads.split(',')) {
   const fields = ['deliveriesPerSecond', 'p50Ms', 'p99Ms', 'serverCores', 'loadCores', 'kbPerPlayer'] as const;
   const row = (each: Outcome[]): object => ({
     held: each.every(({ held }) => held),
-    ...Object.fromEntries(fields.map((field) => [field, median(each, field)])),
+    ...Object.fromEntries(fields.map((field) => [field, typical(each, field)])),
   });
-  const ratio = median(outcomes.earshot, 'deliveriesPerSecond') / median(outcomes.uws, 'deliveriesPerSecond');
+  const ratio = typical(outcomes.earshot, 'deliveriesPerSecond') / typical(outcomes.uws, 'deliveriesPerSecond');
   console.log(workload.search ? `${name}: ${ratio.toFixed(2)} times uWebSockets` : name);
   console.table({ earshot: row(outcomes.earshot), uws: row(outcomes.uws) });
 }

@@ -2,11 +2,12 @@
 // npx tsx test/bench/faults-reconnect.ts [--players 5000] [--missed 50]
 // A player is back when it is signed in, stands where it stood, and has all that was said on `world` meanwhile.
 import type { Player } from '@earshot/client';
-import { seeded } from '../faults/fault-run.ts';
 import { Fleet } from '../faults/fleet.ts';
+import { median } from '../support/numbers.ts';
+import { seededByName } from '../support/random.ts';
 import { startRedis } from '../support/redis.ts';
-import { until } from '../support/redis-process.ts';
-import { conclude, numberFlags } from './faults-options.ts';
+import { until } from '../support/until.ts';
+import { conclude, numberFlags } from './script.ts';
 
 const GOAL_MS = 5000;
 const SIDE = 2000;
@@ -17,7 +18,7 @@ const fleet = await Fleet.create({ redis: { url: redis.url } });
 try {
   const [doomed, survivor] = await fleet.addGateways(2);
   const speakers = Array.from({ length: options.missed }, (_, i) => fleet.player(`s${i}`, { url: survivor!.url }));
-  const random = seeded('reconnect');
+  const random = seededByName('reconnect');
   const players: Player[] = [];
   while (players.length < options.players) {
     const wave = Array.from({ length: Math.min(200, options.players - players.length) }, (_, i) =>
@@ -44,12 +45,12 @@ try {
   }
   await doomed!.stop();
   await Promise.all(speakers.map((speaker) => speaker.say('world', 'said meanwhile')));
-  await until(() => times.length === players.length, 'everyone to be back', 60);
+  await until(() => times.length === players.length, { what: 'everyone to be back', seconds: 60, everyMs: 25 });
 
   const clients = process.cpuUsage(cpuBefore.clients);
   const report = {
     ...options,
-    medianMs: Math.round(times[times.length >> 1]!),
+    medianMs: Math.round(median(times)),
     lastMs: Math.round(times.at(-1)!),
     failedDials: failedDials - players.length,
     gatewayCpuMs: Math.round(((await survivor!.cpuSeconds()) - cpuBefore.gateway) * 1000),

@@ -1,6 +1,6 @@
 // The seeded fault run: npx tsx test/bench/faults.ts [--seed 1] [--faults 100] [--messages 100000] [--history 100000]
 import { runFaults } from '../faults/fault-run.ts';
-import { conclude, numberFlags } from './faults-options.ts';
+import { conclude, numberFlags } from './script.ts';
 
 const options = numberFlags({ seed: 1, faults: 100, messages: 100_000, history: 100_000 });
 const report = await runFaults({

@@ -11,7 +11,8 @@ import fc from 'fast-check';
 import { pino } from 'pino';
 import { Registry } from 'prom-client';
 import { WordFilter } from '../../services/gateway/src/moderation/word-filter.ts';
-import { NO_LIMITS } from '../faults/fleet.ts';
+import { NO_LIMITS } from '../support/limits.ts';
+import { median } from '../support/numbers.ts';
 import { startRedis } from '../support/redis.ts';
 import { connectTown } from './admin-town.ts';
 
@@ -43,10 +44,6 @@ function messagesOf(words: string[], space: string): string[] {
   });
 }
 
-function median(values: number[]): number {
-  return rounded(values.toSorted((a, b) => a - b)[values.length >> 1]!);
-}
-
 function rounded(value: number): number {
   return Number(value.toFixed(2));
 }
@@ -76,7 +73,7 @@ function alone(): void {
         for (const message of messages) apply(message);
         return (1000 * (performance.now() - start)) / messages.length;
       };
-      row[`${kind} µs`] = median(Array.from({ length: 7 }, round));
+      row[`${kind} µs`] = rounded(median(Array.from({ length: 7 }, round)));
     }
     rows[size] = row;
   }

@@ -1,20 +1,18 @@
 // How long exports, erasure and clean-up take through the admin, and the longest that any command holds Redis.
 //   npx tsx test/bench/jobs.ts [--players 100000] [--channels 20000] [--messages 100000]
-import { parseArgs } from 'node:util';
 import { startAdmin } from '@earshot/admin';
 import { encodeMessage, resolveSettings, speakerOf } from '@earshot/protocol';
 import { inSlices, type Log, openStore } from '@earshot/store';
 import { pino } from 'pino';
 import { Registry } from 'prom-client';
+import { upTo } from '../support/numbers.ts';
+import { end } from '../support/processes.ts';
 import { startRedis } from '../support/redis.ts';
-import { end, until } from '../support/redis-process.ts';
+import { until } from '../support/until.ts';
 import { spawnWorker } from '../worker/worker-process.ts';
+import { numberFlags } from './script.ts';
 
-const number = (fallback: number) => ({ type: 'string', default: String(fallback) }) as const;
-const { values } = parseArgs({
-  options: { players: number(100_000), channels: number(20_000), messages: number(100_000) },
-});
-const upTo = (count: string): number[] => Array.from({ length: Number(count) }, (_, i) => i);
+const { players, channels, messages } = numberFlags({ players: 100_000, channels: 20_000, messages: 100_000 });
 
 const redis = await startRedis({ config: ['slowlog-log-slower-than 500', 'slowlog-max-len 100000'] });
 const adminKey = 'k'.repeat(32);
@@ -44,8 +42,7 @@ async function time(label: string, path: string, body?: object): Promise<void> {
       job = (await (await call('GET', `/v1/jobs/${job.id}`)).json()) as typeof job;
       return job.finishedAt;
     },
-    label,
-    300,
+    { what: label, seconds: 300, everyMs: 25 },
   );
   const slow = await redis.call<number[][]>('slowlog', 'get', -1);
   const longest = slow.reduce((most, entry) => Math.max(most, entry[2]!), 500) / 1000;
@@ -54,15 +51,15 @@ async function time(label: string, path: string, body?: object): Promise<void> {
 }
 
 try {
-  await inSlices(upTo(values.players), async (i) => {
+  await inSlices(upTo(players), async (i) => {
     await store.presence.claim({ player: `p${i}`, name: `P ${i}`, gateway: 'gone', issuedAt: 0, listed: true });
     await write(store.keys.player(`p${i}`), `p${i % 1000}`);
   });
-  await inSlices(upTo(values.channels), async (i) => {
+  await inSlices(upTo(channels), async (i) => {
     await store.rosters.add(`team:${i}`, `p${i}`, 'found');
     await write(store.keys.channel(`team:${i}`), `p${i}`);
   });
-  await inSlices(upTo(values.messages), (i) => write(store.keys.channel('world'), `p${i % 100}`));
+  await inSlices(upTo(messages), (i) => write(store.keys.channel('world'), `p${i % 100}`));
   console.log(`${await redis.call('dbsize')} keys`);
   await time('export of world, JSON Lines', '/v1/exports', { channel: 'world' });
   await time('export of world, CSV', '/v1/exports', { channel: 'world', format: 'csv' });

@@ -2,10 +2,10 @@
 // npx tsx test/bench/soak.ts [--minutes 10] [--players 2000] [--arrivals 20] [--settle 310]
 // A player's record, name and whispers are meant to outlast a visit, so the baseline is taken after everyone has been once.
 import { setTimeout as sleep } from 'node:timers/promises';
-import { seeded } from '../faults/fault-run.ts';
 import { Fleet } from '../faults/fleet.ts';
+import { seededByName } from '../support/random.ts';
 import { startRedis } from '../support/redis.ts';
-import { conclude, megabytes, numberFlags } from './faults-options.ts';
+import { conclude, megabytes, numberFlags } from './script.ts';
 
 const SIDE = 20_000;
 const LONGEST_STAY_MS = 10_000;
@@ -14,7 +14,7 @@ const HEAP_SLACK = 1.05;
 
 // Each measurement waits `settle` seconds, for the five-minute receipts to expire.
 const options = numberFlags({ minutes: 10, players: 2000, arrivals: 20, settle: 310 });
-const random = seeded('soak');
+const random = seededByName('soak');
 const redis = await startRedis();
 const fleet = await Fleet.create({ redis: { url: redis.url }, channels: { whisper: { history: 100 } } });
 const failures: Record<string, number> = {};

@@ -2,7 +2,7 @@
 // npx tsx test/bench/textbook-border.ts [--players 5000] [--seconds 30]
 import { Fleet } from '../faults/fleet.ts';
 import { startRedis } from '../support/redis.ts';
-import { conclude, numberFlags } from './faults-options.ts';
+import { conclude, numberFlags } from './script.ts';
 import { connectBots, TEXTBOOK_SCENE } from './textbook-swarm.ts';
 
 const { players, seconds } = numberFlags({ players: 5000, seconds: 30 });

@@ -7,8 +7,9 @@ import { runInNewContext } from 'node:vm';
 import { openStore } from '@earshot/store';
 import { pino } from 'pino';
 import { Fleet } from '../faults/fleet.ts';
+import { sum } from '../support/numbers.ts';
 import { startRedis } from '../support/redis.ts';
-import { conclude, megabytes, numberFlags } from './faults-options.ts';
+import { conclude, megabytes, numberFlags } from './script.ts';
 import { connectBots, TEXTBOOK_SCENE } from './textbook-swarm.ts';
 
 const SIDE = 86_400;
@@ -18,7 +19,6 @@ const GOAL_BYTES = 175e6;
 
 const options = numberFlags({ players: 100_000, gateways: 20, moves: 0.1, rate: 1000, seconds: 20 });
 const { players, moves, rate, seconds } = options;
-const sum = (numbers: number[]): number => numbers.reduce((total, number) => total + number, 0);
 
 const redis = await startRedis();
 const fleet = await Fleet.create({ redis: { url: redis.url }, scenes: { default: TEXTBOOK_SCENE } });

@@ -7,10 +7,10 @@ import { WebSocket } from 'ws';
 import { summarize } from '../../packages/cli/src/commands/bench/histogram.ts';
 import { mintToken } from '../../packages/cli/src/mint.ts';
 import { Fleet } from '../faults/fleet.ts';
+import { seeded } from '../support/random.ts';
 import { startRedis } from '../support/redis.ts';
-import { seeded } from './aoi/world.ts';
 import { keepCoresAwake, onServerCore } from './chat/cores.ts';
-import { conclude, megabytes, numberFlags } from './faults-options.ts';
+import { conclude, megabytes, numberFlags } from './script.ts';
 import { join, scatter, step, Tally, type Walker } from './views/bots.ts';
 
 const RANGE = 50;

@@ -7,8 +7,9 @@ import { openStore } from '@earshot/store';
 import { Backlogs } from '@earshot/store/jobs/backlogs';
 import { deliveryOf, webhookTable } from '@earshot/store/jobs/webhook-events';
 import { pino } from 'pino';
+import { end } from '../support/processes.ts';
 import { startRedis } from '../support/redis.ts';
-import { end, until } from '../support/redis-process.ts';
+import { until } from '../support/until.ts';
 import { Endpoint } from '../worker/endpoint.ts';
 import { spawnWorker } from '../worker/worker-process.ts';
 
@@ -42,7 +43,7 @@ async function secondsToClear(workerCount: number): Promise<number> {
     );
     const start = performance.now();
     for (let at = 0; at < events; at += 250) await backlogs.push('bench', all.slice(at, at + 250));
-    await until(() => endpoint.accepted.length >= events, 'the deliveries', 300);
+    await until(() => endpoint.accepted.length >= events, { what: 'the deliveries', seconds: 300, everyMs: 25 });
     const seconds = (performance.now() - start) / 1000;
     const distinct = new Set(endpoint.calls.map(({ id }) => id)).size;
     if (distinct !== events || endpoint.calls.length !== events)

@@ -11,7 +11,7 @@ interface PageOptions extends BrowserContextOptions {
   isGuarded?: boolean;
 }
 
-export function launchChromium(...args: string[]): Promise<Browser> {
+function launchChromium(...args: string[]): Promise<Browser> {
   const quiet = ['--disable-quic', '--disable-background-networking', '--disable-component-update', '--disable-sync'];
   return chromium.launch({ executablePath: CHROMIUM, args: ['--disable-gpu', ...quiet, ...args] });
 }

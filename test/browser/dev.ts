@@ -2,7 +2,8 @@ import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import type { Page } from 'playwright-core';
 import { ANY_PORTS, earshot, playerAt, scratch } from '../command/processes.ts';
-import { NO_LIMITS, token } from '../support/world.ts';
+import { NO_LIMITS } from '../support/limits.ts';
+import { token } from '../support/world.ts';
 
 /** The built `earshot dev` in a new folder, until the test ends. */
 export async function startDev(config: object = {}) {

@@ -1,20 +1,19 @@
-import { copyFileSync, readFileSync, writeFileSync } from 'node:fs';
+import { copyFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import { describe, expect, test } from 'vitest';
-import { ANY_PORTS, BIN, ROOT, Running, scratch } from '../command/processes.ts';
+import { ANY_PORTS, Running, scratch } from '../command/processes.ts';
 import { freshClone } from '../package/checkout.ts';
+import { COMMAND } from '../support/processes.ts';
+import { samplesOf } from '../support/samples.ts';
 import { runsSlowTests } from '../support/tools.ts';
 import { CHROMIUM, MARKUP, text, useChromium } from './chromium.ts';
 
-const DOC = readFileSync(join(ROOT, 'docs/first-page.md'), 'utf8');
-const blocks = (language) =>
-  [...DOC.matchAll(new RegExp(`^\`\`\`${language}\n(.*?)\n\`\`\`$`, 'gms'))].map((match) => match[1]);
-const [HTML] = blocks('html');
-const [SET_UP, MINT] = blocks('sh').map((block) => block.split('\n'));
+const [HTML] = samplesOf('first-page', 'html');
+const [SET_UP, MINT] = samplesOf('first-page', 'sh').map((block) => block.trimEnd().split('\n'));
 
 test('the first page is under 30 lines', () => {
-  expect(HTML.split('\n').length).toBeLessThan(30);
+  expect(HTML.trimEnd().split('\n').length).toBeLessThan(30);
 });
 
 describe.skipIf(!CHROMIUM)('docs/first-page.md', () => {
@@ -62,7 +61,7 @@ describe.skipIf(!CHROMIUM)('docs/first-page.md', () => {
 
   test('its page gives two players proximity chat', async () => {
     const cwd = scratch();
-    await follow(cwd, (line) => shellIn(cwd)(line.replace('npx earshot', `"${process.execPath}" "${BIN}"`)));
+    await follow(cwd, (line) => shellIn(cwd)(line.replace('npx earshot', `"${process.execPath}" "${COMMAND}"`)));
   });
 
   test.runIf(runsSlowTests('the first page from the packed tarball'))(

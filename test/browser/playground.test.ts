@@ -1,5 +1,6 @@
 import { describe, expect, test } from 'vitest';
-import { BIN, Running } from '../command/processes.ts';
+import { Running } from '../command/processes.ts';
+import { COMMAND } from '../support/processes.ts';
 import { CHROMIUM, MARKUP, overflowsSideways, PHONE, text, useChromium } from './chromium.ts';
 import { send, startDev } from './dev.ts';
 
@@ -129,7 +130,7 @@ describe.skipIf(!CHROMIUM)('the playground', { timeout: 120_000 }, () => {
   test('a guest and `earshot chat` hear each other', async () => {
     const dev = await startDev();
     const page = await visit(dev);
-    const chat = `"${process.execPath}" "${BIN}" chat alice --scene playground --stay --port ${dev.port}`;
+    const chat = `"${process.execPath}" "${COMMAND}" chat alice --scene playground --stay --port ${dev.port}`;
     const terminal = new Running(['sh', '-c', `echo hello browser | ${chat}`], { cwd: dev.cwd });
     await log(page).toContain('alice hello browser');
     await inView(page).toMatch(/alice \d+ m in earshot/);

@@ -1,8 +1,8 @@
 import { expect, test } from 'vitest';
+import { numbered } from '../support/numbers.ts';
 import { useWorld } from '../support/world.ts';
 
 const world = useWorld({ channels: { guild: { maxMembers: 2 } } });
-const numbered = (prefix: string, count: number) => Array.from({ length: count }, (_, i) => `${prefix}${i}`);
 
 async function channelWith(
   type: string,
@@ -18,7 +18,7 @@ async function channelWith(
 
 test('everyone sees world in one order, across gateways', async () => {
   const players = await Promise.all([0, 1, 0, 1].map((gateway) => world.connect(gateway)));
-  await Promise.all(numbered('w', 200).map((text, i) => players[i % 4]!.say('world', text)));
+  await Promise.all(numbered(200, 'w').map((text, i) => players[i % 4]!.say('world', text)));
   for (const player of players) await expect.poll(() => player.texts('world').length).toBe(200);
   expect(new Set(players[0]!.texts('world')).size).toBe(200);
   for (const player of players) expect(player.texts('world')).toEqual(players[0]!.texts('world'));
@@ -166,7 +166,7 @@ test('a full channel, and a player in too many, are refused', async () => {
   const [a, b, c] = [await world.connect(0), await world.connect(0), await world.connect(1)];
   const guild = await channelWith('guild', a, b);
   await expect(world.store.rosters.add(guild, c.id, 'grant')).rejects.toMatchObject({ code: 'full' });
-  for (const name of numbered('room:'.padEnd(124, 'x'), 64)) await c.ok({ op: 'join', channel: name });
+  for (const name of numbered(64, 'room:'.padEnd(124, 'x'))) await c.ok({ op: 'join', channel: name });
   expect(await c.code({ op: 'join', channel: 'room:one-more' })).toBe('full');
   const back = await world.connect(0, { id: c.id });
   expect(Object.keys(back.welcome.channels)).toHaveLength(66);
@@ -176,7 +176,7 @@ test('a full channel, and a player in too many, are refused', async () => {
 test('history pages back through everything, each page within a frame', async () => {
   const a = await world.connect(0);
   const channel = await channelWith('team', a);
-  const texts = numbered('龙'.repeat(400), 60);
+  const texts = numbered(60, '龙'.repeat(400));
   for (const text of texts) await a.say(channel, text);
   const read: string[] = [];
   let before: string | undefined;

@@ -1,6 +1,7 @@
 import { connect } from 'node:net';
 import { describe, expect, test } from 'vitest';
-import { token, until, useWorld } from '../support/world.ts';
+import { until } from '../support/until.ts';
+import { token, useWorld } from '../support/world.ts';
 
 const world = useWorld();
 const online = async (id: string) => (await world.store.players.describe([id]))[0]!.online;
@@ -61,7 +62,7 @@ test('before hello only hello is taken, and a socket without one, or without eve
     code: 'bad_request',
     message: 'hello must come first',
   });
-  expect(await a.closed(30_000)).toBe(4002);
+  expect(await a.closed()).toBe(4002);
   await until(() => mute.closed);
 });
 

@@ -1,5 +1,6 @@
 import { expect, test } from 'vitest';
-import { until, useWorld } from '../support/world.ts';
+import { until } from '../support/until.ts';
+import { useWorld } from '../support/world.ts';
 
 const slow = (burst: number) => ({ burst, perSecond: 0.001 });
 const world = useWorld({ limits: { say: slow(3), world: slow(1), social: slow(2) } });

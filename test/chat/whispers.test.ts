@@ -1,5 +1,6 @@
 import { expect, test } from 'vitest';
-import { until, useWorld } from '../support/world.ts';
+import { until } from '../support/until.ts';
+import { useWorld } from '../support/world.ts';
 
 const world = useWorld({ channels: { whisper: { history: 20 } } });
 const isOffline = async (id: string) => !(await world.store.players.describe([id]))[0]!.online;

@@ -4,10 +4,10 @@ import { tmpdir } from 'node:os';
 import { join, resolve } from 'node:path';
 import { onTestFinished } from 'vitest';
 import { connect, type Player } from '../../packages/client/src/node.ts';
-import { until } from '../support/redis-process.ts';
+import { COMMAND } from '../support/processes.ts';
+import { until } from '../support/until.ts';
 
 export const ROOT: string = resolve(import.meta.dirname, '../..');
-export const BIN: string = join(ROOT, 'dist/cli/earshot.js');
 export const SECRETS = { EARSHOT_TOKEN_SECRET: 'token-secret-'.repeat(3), EARSHOT_ADMIN_KEY: 'admin-key-'.repeat(4) };
 export const ANY_PORTS = { EARSHOT_PORT: '0', EARSHOT_ADMIN_PORT: '0' };
 
@@ -55,7 +55,7 @@ export class Running {
 
   /** Waits until standard output matches, and fails with all that was printed if the program ends first. */
   async prints(pattern: RegExp, seconds = 45): Promise<RegExpMatchArray> {
-    await until(() => this.over || pattern.test(this.stdout), `${pattern}`, seconds);
+    await until(() => this.over || pattern.test(this.stdout), { what: `${pattern}`, seconds });
     const match = this.stdout.match(pattern);
     if (!match) throw new Error(`It ended without printing ${pattern}:\n${this.stdout}${this.stderr}`);
     return match;
@@ -85,7 +85,7 @@ export class Running {
 }
 
 export function earshot(args: string[], cwd: string, env: NodeJS.ProcessEnv = {}): Running {
-  return new Running([process.execPath, BIN, ...args], { cwd, env: { EARSHOT_LOG_LEVEL: 'info', ...env } });
+  return new Running([process.execPath, COMMAND, ...args], { cwd, env: { EARSHOT_LOG_LEVEL: 'info', ...env } });
 }
 
 /** A folder that any user may use, removed when the test ends. */

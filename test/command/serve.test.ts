@@ -6,8 +6,8 @@ import { join } from 'node:path';
 import { decodeJwt, SignJWT } from 'jose';
 import { afterAll, beforeAll, describe, expect, onTestFinished, test } from 'vitest';
 import manifest from '../../package.json' with { type: 'json' };
+import { freePort } from '../support/processes.ts';
 import { startRedis, type TestRedis } from '../support/redis.ts';
-import { freePort } from '../support/redis-process.ts';
 import { ANY_PORTS, earshot, playerAt, SECRETS, scratch, textsHeardBy } from './processes.ts';
 
 const { EARSHOT_TOKEN_SECRET, EARSHOT_ADMIN_KEY } = SECRETS;

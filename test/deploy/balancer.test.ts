@@ -4,8 +4,8 @@ import { describe, expect, onTestFinished, test } from 'vitest';
 import { WebSocket } from 'ws';
 import { mintToken } from '../../packages/cli/src/mint.ts';
 import { earshot, playerAt, ROOT, Running, SECRETS, scratch, textsHeardBy } from '../command/processes.ts';
+import { freePort } from '../support/processes.ts';
 import { startRedis } from '../support/redis.ts';
-import { freePort } from '../support/redis-process.ts';
 import { findTool } from '../support/tools.ts';
 import { startNameServer } from './name-server.ts';
 

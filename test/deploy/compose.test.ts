@@ -5,7 +5,7 @@ import { parse } from 'yaml';
 import { findRedisServer } from '../../packages/cli/src/redis-binary.ts';
 import { earshot, playerAt, ROOT, Running, SECRETS, scratch, worldHistory } from '../command/processes.ts';
 import { NOT_ROOT, withoutRedis } from '../package/checkout.ts';
-import { freePort } from '../support/redis-process.ts';
+import { freePort } from '../support/processes.ts';
 import { findTool, runsSlowTests } from '../support/tools.ts';
 import { buildImage } from './image.ts';
 

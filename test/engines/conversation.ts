@@ -2,7 +2,8 @@ import { once } from 'node:events';
 import type { AddressInfo } from 'node:net';
 import { expect, it, onTestFinished } from 'vitest';
 import { WebSocketServer } from 'ws';
-import { type Json, until, type World } from '../support/world.ts';
+import { until } from '../support/until.ts';
+import type { Json, World } from '../support/world.ts';
 import type { Game } from './game.ts';
 
 const seen = { view: 30, up: 'y' };

@@ -1,6 +1,7 @@
 import { afterAll, afterEach, beforeAll } from 'vitest';
 import { startProxy, type TestProxy } from '../support/proxy.ts';
-import { type Json, token, until, type World } from '../support/world.ts';
+import { until } from '../support/until.ts';
+import { type Json, token, type World } from '../support/world.ts';
 import type { Puppet, StartPuppet } from './puppets.ts';
 
 export interface Opening {

@@ -6,7 +6,7 @@ import { dirname, join } from 'node:path';
 import { promisify } from 'node:util';
 import { findTool } from '../support/tools.ts';
 
-export const RUNTIME = 'clients/unity/Runtime';
+const RUNTIME = 'clients/unity/Runtime';
 export const findMono = () =>
   findTool('the C# client’s tests', 'mcs') ? findTool('the C# client’s tests', 'mono') : undefined;
 export const findGodot = (major: 3 | 4) =>

@@ -2,10 +2,11 @@ import { once } from 'node:events';
 import type { AddressInfo } from 'node:net';
 import { expect, it, onTestFinished } from 'vitest';
 import { WebSocketServer } from 'ws';
-import { type Json, token, until, type World } from '../support/world.ts';
+import { numbered } from '../support/numbers.ts';
+import { until } from '../support/until.ts';
+import { type Json, token, type World } from '../support/world.ts';
 import type { Game } from './game.ts';
 
-const numbered = (count: number, prefix: string) => Array.from({ length: count }, (_, i) => `${prefix}${i}`);
 const inSeconds = (seconds: number) => Date.now() / 1000 + seconds;
 
 /** What every client must do when its connection or its token ends. */

@@ -5,16 +5,13 @@ import type { AddressInfo } from 'node:net';
 import { resolveSettings } from '@earshot/protocol';
 import { describe, expect, it, onTestFinished } from 'vitest';
 import { parse } from 'yaml';
+import { samplesOf } from '../support/samples.ts';
 import { token, useWorld } from '../support/world.ts';
 import { findGodot, findMono, type Program, startGodot, startMono } from './programs.ts';
 
 const read = (path: string) => readFileSync(path, 'utf8');
-const blocks = (page: string, language: string) =>
-  [...read(`docs/${page}.md`).matchAll(new RegExp(`^\`\`\`${language}\n(.*?)^\`\`\`$`, 'gms'))].map(
-    ([, code]) => code!,
-  );
 
-const world = useWorld(parse(blocks('unity', 'yaml')[0]!), 1);
+const world = useWorld(parse(samplesOf('unity', 'yaml')[0]!), 1);
 const url = () => `ws://127.0.0.1:${world.gateways[0]!.port}`;
 const newToken = () => token({ sub: world.unique('reader'), scenes: ['*'] });
 const MARKUP = '[b]bold[/b] <b>bold</b>';
@@ -32,8 +29,8 @@ async function greet(start: () => Promise<Program>, shown: string) {
 }
 
 it('gives both engines the same valid settings', () => {
-  expect(blocks('godot', 'yaml')).toEqual(blocks('unity', 'yaml'));
-  expect(resolveSettings(parse(blocks('godot', 'yaml')[0]!)).scenes.default).toMatchObject({ up: 'y' });
+  expect(samplesOf('godot', 'yaml')).toEqual(samplesOf('unity', 'yaml'));
+  expect(resolveSettings(parse(samplesOf('godot', 'yaml')[0]!)).scenes.default).toMatchObject({ up: 'y' });
 });
 
 describe('the Unity package', () => {
@@ -54,7 +51,7 @@ describe('the Unity package', () => {
 const mono = findMono();
 it.skipIf(!mono)('runs the samples of the Unity page', async () => {
   const sources = Object.fromEntries([
-    ...blocks('unity', 'csharp').map((code, index) => [`Sample${index}.cs`, code]),
+    ...samplesOf('unity', 'csharp').map((code, index) => [`Sample${index}.cs`, code]),
     ...['Samples.cs', 'UnityStandIns.cs'].map((name) => [name, read(`test/engines/unity/${name}`)]),
   ]);
   const start = () => startMono(mono!, sources, [url(), newToken(), newToken()], ['-define:UNITY_5_3_OR_NEWER']);
@@ -65,7 +62,7 @@ it.skipIf(!mono)('runs the samples of the Unity page', async () => {
 
 for (const major of [3, 4] as const) {
   const godot = findGodot(major);
-  const [player, inn] = blocks('godot', major === 3 ? 'gdscript3' : 'gdscript');
+  const [player, inn] = samplesOf('godot', major === 3 ? 'gdscript3' : 'gdscript');
   const play = (sample: string, env: Record<string, string>) => {
     const files = { 'sample.gd': sample, 'main.gd': read('test/engines/godot/samples.gd') };
     return startGodot(godot!, major, files, { env: { SAMPLE_URL: url(), ...env }, imports: major === 4 });

@@ -1,5 +1,6 @@
 import { expect, test } from 'vitest';
-import { until, useWorld } from '../support/world.ts';
+import { until } from '../support/until.ts';
+import { useWorld } from '../support/world.ts';
 import { story } from './rig.ts';
 
 const OUTBOX_BYTES = 256 * 1024;

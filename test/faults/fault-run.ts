@@ -1,9 +1,9 @@
-import { createHash } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { EarshotError, Player } from '@earshot/client';
 import { startProxy, type TestProxy } from '../support/proxy.ts';
+import { seededByName } from '../support/random.ts';
 import { startRedis, type TestRedis } from '../support/redis.ts';
-import { until } from '../support/redis-process.ts';
+import { until } from '../support/until.ts';
 import { Fleet } from './fleet.ts';
 import { Ledger, type Verdict } from './ledger.ts';
 import type { Service } from './service.ts';
@@ -63,12 +63,6 @@ const FAULT_EVERY_MS = 1500;
 /** Most faults end before they are noticed, which is the harder case. A few outlast every time-out and lease. */
 const DURATIONS_MS = [100, 300, 300, 1000, 1000, 1000, 2500, 4500, 4500, 11_000];
 
-/** Numbers in [0, 1) that depend only on the seed. */
-export function seeded(seed: string): () => number {
-  let drawn = 0;
-  return () => createHash('md5').update(`${seed} ${drawn++}`).digest().readUInt32LE() / 2 ** 32;
-}
-
 const pick = <T>(items: readonly T[], random: () => number): T => items[Math.floor(random() * items.length)]!;
 
 /**
@@ -121,7 +115,7 @@ class Run {
     if (fallen) throw new Error(`A gateway ended by itself:\n${fallen.gateway.output}`);
     // What has not arrived by then is in the verdict.
     const complete = (): Promise<boolean> => sleep(250).then(() => this.ledger.verdict().lostUnannounced === 0);
-    await until(complete, 'the last deliveries').catch(() => {});
+    await until(complete, { what: 'the last deliveries', everyMs: 25 }).catch(() => {});
     return { seconds: Math.round((Date.now() - started) / 1000), ...this.tally, ...this.ledger.verdict() };
   }
 
@@ -148,7 +142,7 @@ class Run {
     // Paced so that the messages last about as long as the faults, given that the faults stop some of the talk.
     const perSecond = (1.6 * options.messages) / ((options.faults * FAULT_EVERY_MS) / 1000) / ids.length;
     const converse = async (channel: string, share: number): Promise<void> => {
-      const random = seeded(`${options.seed} ${index} ${channel}`);
+      const random = seededByName(`${options.seed} ${index} ${channel}`);
       while (this.talking && player.status !== 'closed') {
         const pause = sleep((random() * 2000) / (perSecond * share));
         const members = channel === 'world' ? ids : channel === 'whisper' ? [pick(others, random)] : team;
@@ -166,7 +160,7 @@ class Run {
 
   private async strike(): Promise<void> {
     const { seed, faults, messages, onProgress } = this.options;
-    const random = seeded(`${seed} faults`);
+    const random = seededByName(`${seed} faults`);
     /** One part has one fault at a time; faults of different parts overlap. */
     const busy = new Map<unknown, Promise<void>>();
     const deadline = Date.now() + 60_000 + 10 * faults * FAULT_EVERY_MS;

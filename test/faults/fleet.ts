@@ -5,13 +5,10 @@ import { join } from 'node:path';
 import { connect, type Player, type PlayerOptions } from '@earshot/client';
 import { resolveSettings, type Settings } from '@earshot/protocol';
 import { mintToken } from '../../packages/cli/src/mint.ts';
+import { NO_LIMITS } from '../support/limits.ts';
+import { freePort } from '../support/processes.ts';
 import { startProxy, type TestProxy } from '../support/proxy.ts';
-import { freePort } from '../support/redis-process.ts';
 import { Service } from './service.ts';
-
-const OPEN = { burst: 1e9, perSecond: 1e9 };
-/** Every client of a run comes from one address, and some speak far faster than people do. */
-export const NO_LIMITS = { say: OPEN, world: OPEN, social: OPEN, ops: OPEN, connect: OPEN };
 
 /** Gateways and an admin as real processes on one Redis. They never outlive this process. */
 export class Fleet {

@@ -1,7 +1,9 @@
 import { describe, expect, onTestFinished, test } from 'vitest';
+import { numbered } from '../support/numbers.ts';
 import { type RedisGroup, startCluster, startSentinels } from '../support/redis-groups.ts';
-import { until, World } from '../support/world.ts';
-import { allReady, insist, numbered, story } from './rig.ts';
+import { until } from '../support/until.ts';
+import { World } from '../support/world.ts';
+import { allReady, insist, story } from './rig.ts';
 
 const TEAM = 'team:red';
 
@@ -35,7 +37,7 @@ describe.each([
     await until(() => world.gateways.some(({ store }) => !store.bus.healthy));
     await primary.kill();
     await insist(a, TEAM, 'during');
-    await allReady(world, 45_000);
+    await allReady(world, 45);
     await talk('after');
     expect(story(b, TEAM)).toEqual([`before ${TEAM}`, 'during', `after ${TEAM}`]);
   });
@@ -53,7 +55,7 @@ describe.each([
     await a.say(TEAM, 'lost');
     await primary.kill();
     await insist(a, TEAM, 'after');
-    await allReady(world, 45_000);
+    await allReady(world, 45);
     const back = await world.connect(1, { id: b.id, resume: { [TEAM]: cursor } });
     await back.hears('after');
     expect(story(back, TEAM)).toEqual(['gap', 'after']);
@@ -65,7 +67,7 @@ test('delivery goes on while the slots of an occupied area and of a busy channel
   const { world, a, b, talk } = await setUp(cluster);
   const held = await Promise.all(cluster.servers.map((server) => server.call<string[]>('pubsub', 'shardchannels')));
   const area = held.flat().find((topic) => /area:default:1:1:1/.test(topic))!;
-  const texts = numbered('m', 200);
+  const texts = numbered(200);
   const chatter = (async () => {
     for (const text of texts) await insist(a, TEAM, text);
   })();

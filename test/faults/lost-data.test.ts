@@ -1,6 +1,7 @@
 // A snapshot and a restart stand for every way in which Redis comes back without its newest writes.
 import { describe, expect, test } from 'vitest';
-import { until, type World } from '../support/world.ts';
+import { until } from '../support/until.ts';
+import type { World } from '../support/world.ts';
 import { allReady, insist, startRig, story } from './rig.ts';
 
 const ROOM = 'room:x';

@@ -1,8 +1,9 @@
 import { openStore } from '@earshot/store';
 import { pino } from 'pino';
 import { expect, test } from 'vitest';
+import { numbered } from '../support/numbers.ts';
 import { token } from '../support/world.ts';
-import { allReady, insist, numbered, readiness, startRig, story } from './rig.ts';
+import { allReady, insist, readiness, startRig, story } from './rig.ts';
 
 type Rig = Awaited<ReturnType<typeof startRig>>;
 const outages: [string, (rig: Rig) => unknown, (rig: Rig) => unknown][] = [
@@ -94,7 +95,7 @@ test('nothing piles up for a Redis that is away, or is sent when it returns', as
   const a = await world.connect(1, { pos: [0, 0] });
   link.discard();
   await expect.poll(() => readiness(world.gateways[1]!)).toBe(503);
-  for (const text of numbered('m', 1000)) {
+  for (const text of numbered(1000)) {
     await Promise.all([a.say('local', text), a.ask({ op: 'say', channel: 'world', text })]);
   }
   link.heal();

@@ -1,6 +1,7 @@
 import { expect, onTestFinished, test, vi } from 'vitest';
-import { until } from '../support/world.ts';
-import { numbered, readiness, startRig, story } from './rig.ts';
+import { numbered } from '../support/numbers.ts';
+import { until } from '../support/until.ts';
+import { readiness, startRig, story } from './rig.ts';
 
 /** Gateway 1 stays connected and gets no sign of trouble, but misses what is published during `speak`. */
 async function unheard(world: Awaited<ReturnType<typeof startRig>>['world'], speak: () => Promise<unknown>) {
@@ -52,7 +53,7 @@ test('a half-open subscriber link is noticed, fails readiness, and is caught up 
   const { world, link } = await startRig();
   const [a, b] = [await world.connect(0, { pos: [0, 0] }), await world.connect(1, { pos: [0, 0] })];
   link.discard('subscribers');
-  const texts = numbered('m', 20);
+  const texts = numbered(20);
   for (const text of texts) await a.say('world', text);
   await a.ok({ op: 'whisper', to: b.id, text: 'psst' });
   await expect.poll(() => readiness(world.gateways[1]!)).toBe(503);
@@ -68,7 +69,7 @@ test('a gateway that Redis drops for its output-buffer limit catches up', async 
   const { world } = await startRig();
   const [a, b] = [await world.connect(0), await world.connect(1)];
   await world.redis.call('config', 'set', 'client-output-buffer-limit', 'pubsub 64kb 0 0');
-  const texts = numbered('m', 200);
+  const texts = numbered(200);
   const log = world.store.keys.channel('world');
   const keeping = world.settings().channels.world;
   const event = (text: string) => JSON.stringify({ type: 'message', channel: 'world', text, data: 'd'.repeat(2000) });

@@ -1,7 +1,9 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { until, useWorld } from '../support/world.ts';
-import { numbered, story } from './rig.ts';
+import { numbered } from '../support/numbers.ts';
+import { until } from '../support/until.ts';
+import { useWorld } from '../support/world.ts';
+import { story } from './rig.ts';
 
 const world = useWorld({ channels: { room: { history: 50 }, world: { history: 5000 } } });
 
@@ -28,7 +30,7 @@ test.each([
   [51, ['gap']],
 ])('with a log of 50, missing %i messages gives what is kept after %j', async (missed, warning) => {
   const { room, a, comeBack } = await roomOfTwo();
-  const texts = numbered('m', missed);
+  const texts = numbered(missed);
   await Promise.all(texts.map((text) => a.say(room, text)));
   const b = await comeBack();
   await b.hears(texts.at(-1)!);
@@ -58,15 +60,15 @@ test('a replay far larger than the outbox is paced to a client that stops readin
 }, async () => {
   const small = await world.addGateway({ delivery: { outboxBytes: 65_536, drainSeconds: 0 } });
   const a = await world.connect(0);
-  const texts = numbered('x', 3000);
+  const texts = numbered(3000, 'x');
   await Promise.all(texts.map((text) => a.say('world', text, { data: 'd'.repeat(2000) })));
   const b = await world.connect(small, { resume: a.welcome.channels });
   b.socket.pause();
-  await until(async () => (await small.metric('earshot_outbox_bytes')) >= 32_768, 60_000);
+  await until(async () => (await small.metric('earshot_outbox_bytes')) >= 32_768, { seconds: 60 });
   await a.say('world', 'meanwhile');
   expect(await small.metric('earshot_outbox_bytes')).toBeLessThan(2 * 65_536);
   b.socket.resume();
-  await b.hears('meanwhile', 90_000);
+  await b.hears('meanwhile', 90);
   expect(story(b, 'world')).toEqual([...texts, 'meanwhile']);
   expect(b.largestFrame).toBeLessThanOrEqual(16_384);
 });

@@ -1,9 +1,8 @@
 import { onTestFinished } from 'vitest';
 import { startProxy } from '../support/proxy.ts';
 import type { RedisOptions } from '../support/redis.ts';
-import { type TestGateway, type TestPlayer, until, World } from '../support/world.ts';
-
-export const numbered = (prefix: string, count: number) => Array.from({ length: count }, (_, i) => `${prefix}${i}`);
+import { until } from '../support/until.ts';
+import { type TestGateway, type TestPlayer, World } from '../support/world.ts';
 
 /** A world of one test's own, since faults leave marks. Gateway 1 reaches Redis through `link`. */
 export async function startRig(config: object = {}, redis?: RedisOptions) {
@@ -22,8 +21,8 @@ export async function readiness({ port }: TestGateway) {
   return (await fetch(`http://127.0.0.1:${port}/readyz`, { method: 'HEAD' })).status;
 }
 
-export async function allReady({ gateways, store }: World, timeout?: number) {
-  await until(() => [store, ...gateways.map((gateway) => gateway.store)].every(({ bus }) => bus.healthy), timeout);
+export async function allReady({ gateways, store }: World, seconds?: number) {
+  await until(() => [store, ...gateways.map((gateway) => gateway.store)].every(({ bus }) => bus.healthy), { seconds });
 }
 
 /** What a player was sent on a channel: each message's text, and `gap` for one or more gaps in a row. */
@@ -41,5 +40,5 @@ export function insist(player: TestPlayer, channel: string, text: string) {
     const reply = await player.ask({ op: 'say', channel, text, key: text });
     return reply.type === 'ok' && reply;
   };
-  return until(accepted, 45_000);
+  return until(accepted, { seconds: 45 });
 }

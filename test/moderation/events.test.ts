@@ -5,7 +5,8 @@ import { WEBHOOK_EVENTS } from '@earshot/protocol';
 import { startWorker } from '@earshot/worker';
 import { expect, onTestFinished, test } from 'vitest';
 import { useAdmin } from '../support/admin.ts';
-import { type Json, until, useWorld } from '../support/world.ts';
+import { until } from '../support/until.ts';
+import { type Json, useWorld } from '../support/world.ts';
 
 const world = useWorld({}, 1);
 const admin = useAdmin(world);

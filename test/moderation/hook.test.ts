@@ -3,7 +3,8 @@ import { createServer, type ServerResponse } from 'node:http';
 import type { AddressInfo } from 'node:net';
 import { Webhook } from 'standardwebhooks';
 import { afterAll, beforeAll, expect, test } from 'vitest';
-import { type Json, type TestGateway, until, useWorld } from '../support/world.ts';
+import { until } from '../support/until.ts';
+import { type Json, type TestGateway, useWorld } from '../support/world.ts';
 
 const secret = `whsec_${Buffer.alloc(24, 7).toString('base64')}`;
 const world = useWorld({}, 0);

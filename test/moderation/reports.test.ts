@@ -2,7 +2,8 @@ import { eraseFromModeration } from '@earshot/store/moderation/erasure';
 import { startWorker } from '@earshot/worker';
 import { describe, expect, test } from 'vitest';
 import { useAdmin } from '../support/admin.ts';
-import { type Json, type TestPlayer, until, useWorld } from '../support/world.ts';
+import { until } from '../support/until.ts';
+import { type Json, type TestPlayer, useWorld } from '../support/world.ts';
 
 const world = useWorld();
 const admin = useAdmin(world);

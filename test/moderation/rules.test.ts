@@ -1,6 +1,7 @@
 import { expect, test } from 'vitest';
 import { useAdmin } from '../support/admin.ts';
-import { until, useWorld } from '../support/world.ts';
+import { until } from '../support/until.ts';
+import { useWorld } from '../support/world.ts';
 
 const world = useWorld({ limits: { repeats: 2 } });
 const admin = useAdmin(world);

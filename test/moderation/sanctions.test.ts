@@ -1,6 +1,7 @@
 import { describe, expect, test } from 'vitest';
 import { useAdmin } from '../support/admin.ts';
-import { type TestPlayer, token, until, useWorld } from '../support/world.ts';
+import { until } from '../support/until.ts';
+import { type TestPlayer, token, useWorld } from '../support/world.ts';
 
 const world = useWorld();
 const admin = useAdmin(world);

@@ -3,7 +3,8 @@ import { chromium } from 'playwright-core';
 import { expect, onTestFinished, test } from 'vitest';
 import { startProxy } from '../support/proxy.ts';
 import { findTool } from '../support/tools.ts';
-import { token, until, useWorld } from '../support/world.ts';
+import { until } from '../support/until.ts';
+import { token, useWorld } from '../support/world.ts';
 import { urlOf } from './sessions.ts';
 
 const executablePath = findTool('the SDK’s browser tests', 'chromium', 'chromium-browser', 'google-chrome');

@@ -4,14 +4,16 @@ import { mkdtemp, rm, writeFile } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { describe, expect, onTestFinished, test } from 'vitest';
+import { COMMAND } from '../support/processes.ts';
 import { startProxy } from '../support/proxy.ts';
-import { TOKEN_SECRET, token, until, useWorld } from '../support/world.ts';
+import { until } from '../support/until.ts';
+import { TOKEN_SECRET, token, useWorld } from '../support/world.ts';
 import { urlOf } from './sessions.ts';
 
 const world = useWorld();
 
 function earshot(args: string[], input?: string, secret = TOKEN_SECRET) {
-  const child = spawn(process.execPath, ['dist/cli/earshot.js', ...args], { env: { EARSHOT_TOKEN_SECRET: secret } });
+  const child = spawn(process.execPath, [COMMAND, ...args], { env: { EARSHOT_TOKEN_SECRET: secret } });
   onTestFinished(() => void child.kill());
   const output = { stdout: '', stderr: '' };
   for (const stream of ['stdout', 'stderr'])

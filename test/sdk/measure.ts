@@ -3,6 +3,7 @@
 import { setImmediate as turn } from 'node:timers/promises';
 import { Player } from '../../packages/client/src/player.ts';
 import { GameServer } from '../../packages/client/src/server/game-server.ts';
+import { median } from '../support/numbers.ts';
 
 const RUNS = 9;
 
@@ -29,7 +30,7 @@ async function time(label: string, count: number, unit: 'µs' | 'ms', prepare: (
     await work();
     times.push(((performance.now() - began) / count) * (unit === 'µs' ? 1000 : 1));
   }
-  console.log(`${label.padEnd(44)}${times.sort((a, b) => a - b)[RUNS >> 1].toFixed(2)} ${unit}`);
+  console.log(`${label.padEnd(44)}${median(times).toFixed(2)} ${unit}`);
 }
 
 const list = <Item>(length: number, item: (index: number) => Item) => Array.from({ length }, (_, i) => item(i));

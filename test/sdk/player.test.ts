@@ -1,8 +1,10 @@
 import { CloseCode, connect, EarshotError } from '@earshot/client';
 import { describe, expect, onTestFinished, test, vi } from 'vitest';
 import { WebSocket } from 'ws';
-import { token, until, useWorld } from '../support/world.ts';
-import { numbered, startPlayer, urlOf } from './sessions.ts';
+import { numbered } from '../support/numbers.ts';
+import { until } from '../support/until.ts';
+import { token, useWorld } from '../support/world.ts';
+import { startPlayer, urlOf } from './sessions.ts';
 
 const world = useWorld();
 

@@ -1,9 +1,11 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import fc from 'fast-check';
 import { expect, onTestFinished, test } from 'vitest';
+import { numbered } from '../support/numbers.ts';
 import { startProxy } from '../support/proxy.ts';
-import { until, useWorld } from '../support/world.ts';
-import { numbered, startPlayer } from './sessions.ts';
+import { until } from '../support/until.ts';
+import { useWorld } from '../support/world.ts';
+import { startPlayer } from './sessions.ts';
 
 const world = useWorld({ channels: { room: { history: 1000 }, brief: { join: 'open', history: 5 } } });
 

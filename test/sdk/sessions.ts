@@ -2,7 +2,8 @@ import { connect, type PlayerOptions } from '@earshot/client';
 import { connect as connectServer } from '@earshot/client/server';
 import { onTestFinished } from 'vitest';
 import { startProxy } from '../support/proxy.ts';
-import { type Json, token, until, type World } from '../support/world.ts';
+import { until } from '../support/until.ts';
+import { type Json, token, type World } from '../support/world.ts';
 
 const EVENTS =
   'message deleted gap joined left member invite enter move change emit leave placed released status error';
@@ -54,8 +55,4 @@ export async function startServer(world: World, { gateway = world.gateways[0], f
   const others = fallback ? [urlOf(fallback)] : [];
   const started = await behindProxy(gateway.port, (url) => connectServer({ url: [url, ...others], token: own }));
   return { ...started, server: started.session };
-}
-
-export function numbered(count: number, prefix = 'm') {
-  return Array.from({ length: count }, (_, i) => `${prefix}${i}`);
 }

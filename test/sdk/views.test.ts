@@ -1,7 +1,9 @@
 import { describe, expect, onTestFinished, test, vi } from 'vitest';
 import { WebSocket } from 'ws';
-import { until, useWorld } from '../support/world.ts';
-import { numbered, startPlayer, startServer } from './sessions.ts';
+import { numbered } from '../support/numbers.ts';
+import { until } from '../support/until.ts';
+import { useWorld } from '../support/world.ts';
+import { startPlayer, startServer } from './sessions.ts';
 
 const world = useWorld({ scenes: { default: { view: 50 }, duel: { lineCapacity: 1 }, mud: { speedLimit: 1 } } });
 const VIEW_EVENTS = ['enter', 'move', 'change', 'emit', 'leave'];

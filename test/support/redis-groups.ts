@@ -4,8 +4,9 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { promisify } from 'node:util';
 import type { Settings } from '@earshot/protocol';
+import { freePort } from './processes.ts';
 import { type Certificate, startRedis, type TestRedis } from './redis.ts';
-import { freePort, until } from './redis-process.ts';
+import { until } from './until.ts';
 
 const PASSWORD = 'primary-p@ss';
 const SENTINEL_PASSWORD = 'sentinel-pass';
@@ -54,7 +55,9 @@ export async function startSentinels(): Promise<RedisGroup> {
   const options = { tls, password: SENTINEL_PASSWORD, sentinel: true, config };
   const sentinels = await Promise.all([1, 2, 3].map(() => startRedis(options)));
   for (const sentinel of sentinels) {
-    await until(async () => /slaves=1,sentinels=3/.test(await sentinel.call('info')), 'the Sentinels to meet');
+    await until(async () => /slaves=1,sentinels=3/.test(await sentinel.call('info')), {
+      what: 'the Sentinels to meet',
+    });
   }
   const servers = [primary, replica];
   return {
@@ -83,7 +86,8 @@ export async function startCluster(): Promise<TestCluster> {
   const servers: TestRedis[] = [];
   const idOf = (server: TestRedis): Promise<string> => server.call('cluster', 'myid');
   const everyoneSays = async (pattern: RegExp, ...command: [string, string]): Promise<void> => {
-    for (const server of servers) await until(async () => pattern.test(await server.call(...command)), `${pattern}`);
+    for (const server of servers)
+      await until(async () => pattern.test(await server.call(...command)), { what: `${pattern}` });
   };
   const add = async (): Promise<TestRedis> => {
     const busPort = await freePort();
@@ -158,6 +162,8 @@ export async function startCluster(): Promise<TestCluster> {
   };
 }
 
-function replicating(replica: TestRedis): Promise<void> {
-  return until(async () => /master_link_status:up/.test(await replica.call('info', 'replication')), 'replication');
+async function replicating(replica: TestRedis): Promise<void> {
+  await until(async () => /master_link_status:up/.test(await replica.call('info', 'replication')), {
+    what: 'replication',
+  });
 }

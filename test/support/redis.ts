@@ -4,7 +4,8 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { Redis } from 'ioredis';
 import { findRedisServer } from '../../packages/cli/src/redis-binary.ts';
-import { end, freePort, tether, until } from './redis-process.ts';
+import { end, freePort, tether } from './processes.ts';
+import { until } from './until.ts';
 
 export interface Certificate {
   certFile: string;
@@ -71,7 +72,7 @@ export class TestRedis {
   async replicated(): Promise<void> {
     const written = await this.stat('master_repl_offset');
     const copied = async (): Promise<number> => Number(/,offset=(\d+)/.exec(await this.call('info'))?.[1]);
-    await until(async () => (await copied()) >= written, 'the replica');
+    await until(async () => (await copied()) >= written, { what: 'the replica' });
   }
 
   async kill(): Promise<void> {

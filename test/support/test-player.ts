@@ -1,13 +1,9 @@
 import { once } from 'node:events';
-import { vi } from 'vitest';
 import { type ClientOptions, WebSocket } from 'ws';
+import { until } from './until.ts';
 
 // biome-ignore lint/suspicious/noExplicitAny: tests look into whatever came over the wire
 export type Json = any;
-
-export function until<Value>(check: () => Value | Promise<Value>, timeout = 15_000) {
-  return vi.waitUntil(check, { timeout, interval: 5 });
-}
 
 /** A bare WebSocket client that records everything that it is sent. */
 export class TestPlayer {
@@ -71,8 +67,8 @@ export class TestPlayer {
   }
 
   /** Waits for an event that has these fields. */
-  event(fields: Record<string, unknown>, timeout?: number): Promise<Json> {
-    return until(() => this.all(fields)[0], timeout).catch(() => {
+  event(fields: Record<string, unknown>, seconds?: number): Promise<Json> {
+    return until(() => this.all(fields)[0], { seconds }).catch(() => {
       throw new Error(
         `${this.id} got no ${JSON.stringify(fields)}; last: ${JSON.stringify(this.events.slice(-3)).slice(0, 600)}`,
       );
@@ -83,16 +79,16 @@ export class TestPlayer {
     return this.events.filter((event) => Object.entries(fields).every(([name, value]) => event[name] === value));
   }
 
-  hears(text: string, timeout?: number) {
-    return this.event({ type: 'message', text }, timeout);
+  hears(text: string, seconds?: number) {
+    return this.event({ type: 'message', text }, seconds);
   }
 
   texts(channel: string): string[] {
     return this.all({ type: 'message', channel }).map(({ text }) => text);
   }
 
-  closed(timeout?: number) {
-    return until(() => this.closeCode, timeout);
+  closed(seconds?: number) {
+    return until(() => this.closeCode, { seconds });
   }
 
   async leave() {

@@ -6,15 +6,14 @@ import { type Logger, pino } from 'pino';
 import { Registry } from 'prom-client';
 import { afterAll, beforeAll } from 'vitest';
 import type { ClientOptions } from 'ws';
+import { NO_LIMITS } from './limits.ts';
 import { type RedisOptions, startRedis, type TestRedis } from './redis.ts';
 import { type Json, TestPlayer } from './test-player.ts';
 
-export { type Json, TestPlayer, until } from './test-player.ts';
+export { type Json, TestPlayer } from './test-player.ts';
 
 export const TOKEN_SECRET = 'a-token-secret-for-tests-0123456789abcdef';
 export const ADMIN_KEY = 'an-admin-key-for-tests-0123456789abcdef';
-const open = { burst: 1e6, perSecond: 1e6 };
-export const NO_LIMITS = { say: open, world: open, social: open, ops: open, connect: open };
 
 export function token(claims: object, secret = TOKEN_SECRET) {
   const part = (value: object) => Buffer.from(JSON.stringify(value)).toString('base64url');

@@ -1,5 +1,6 @@
 import { describe, expect, test } from 'vitest';
-import { type TestPlayer, until, useWorld } from '../support/world.ts';
+import { until } from '../support/until.ts';
+import { type TestPlayer, useWorld } from '../support/world.ts';
 import { eventually, gameServer, positions, received, sees, viewOf } from './sight.ts';
 
 const world = useWorld({
@@ -146,7 +147,7 @@ test('a snapshot too big for one batch arrives whole', async () => {
   for (const half of [entities.slice(0, 750), entities.slice(750)])
     await server.ok({ op: 'put', scene, entities: half });
   const player = await world.connect(1, { scene, pos: [0, 0] });
-  await until(() => received(player, 'enter').length === 1500, 25_000);
+  await until(() => received(player, 'enter').length === 1500, { seconds: 25 });
   expect(viewOf(player).size).toBe(1500);
 });
 

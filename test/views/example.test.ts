@@ -1,8 +1,9 @@
 import { spawn } from 'node:child_process';
 import { fileURLToPath } from 'node:url';
 import { expect, onTestFinished, test } from 'vitest';
-import { end, tether } from '../support/redis-process.ts';
-import { token, until, useWorld } from '../support/world.ts';
+import { end, tether } from '../support/processes.ts';
+import { until } from '../support/until.ts';
+import { token, useWorld } from '../support/world.ts';
 import { positions, received } from './sight.ts';
 
 const EXAMPLE = fileURLToPath(new URL('../../examples/game-server.mjs', import.meta.url));

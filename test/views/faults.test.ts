@@ -1,9 +1,10 @@
 import { afterAll, describe, expect, onTestFinished, test } from 'vitest';
-import { seeded } from '../bench/aoi/world.ts';
 import { Fleet } from '../faults/fleet.ts';
 import { startProxy } from '../support/proxy.ts';
+import { seeded } from '../support/random.ts';
 import { startCluster } from '../support/redis-groups.ts';
-import { TOKEN_SECRET, until, useWorld } from '../support/world.ts';
+import { until } from '../support/until.ts';
+import { TOKEN_SECRET, useWorld } from '../support/world.ts';
 import { eventually, gameServer, received, sees, viewOf } from './sight.ts';
 
 const scenes = {

@@ -1,5 +1,6 @@
 import { describe, expect, test } from 'vitest';
-import { token, until, useWorld } from '../support/world.ts';
+import { until } from '../support/until.ts';
+import { token, useWorld } from '../support/world.ts';
 import { eventually, gameServer, positions, received, sees, viewOf } from './sight.ts';
 
 const quick = { view: 40, tickRate: 50 };

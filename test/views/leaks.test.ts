@@ -1,5 +1,6 @@
 import { expect, test } from 'vitest';
-import { until, useWorld } from '../support/world.ts';
+import { until } from '../support/until.ts';
+import { useWorld } from '../support/world.ts';
 import { eventually, gameServer, viewOf } from './sight.ts';
 
 const world = useWorld({ scenes: { default: { view: 40, lineCapacity: 5, graceSeconds: 0.1 }, chat: {} } });

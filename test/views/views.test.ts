@@ -1,8 +1,9 @@
 import { STRATEGIES } from '@earshot/aoi';
 import { resolveSettings } from '@earshot/protocol';
 import { describe, expect, test } from 'vitest';
-import { seeded } from '../bench/aoi/world.ts';
-import { token, until, useWorld } from '../support/world.ts';
+import { seeded } from '../support/random.ts';
+import { until } from '../support/until.ts';
+import { token, useWorld } from '../support/world.ts';
 import { eventually, gameServer, positions, received, sees, viewOf } from './sight.ts';
 
 const quick = { view: 40, tickRate: 50 };

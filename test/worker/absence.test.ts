@@ -2,7 +2,8 @@ import { BACKLOG_BYTES, Backlogs } from '@earshot/store/jobs/backlogs';
 import { OPEN_DELIVERIES } from '@earshot/store/jobs/deliveries';
 import { expect, test } from 'vitest';
 import { useAdmin } from '../support/admin.ts';
-import { until, useWorld } from '../support/world.ts';
+import { until } from '../support/until.ts';
+import { useWorld } from '../support/world.ts';
 import { addWebhook, addWorker, ended, keysHolding } from './support.ts';
 
 const world = useWorld({}, 1);
@@ -64,8 +65,8 @@ test('a dead endpoint has a bounded number of jobs, and gets everything once it 
   const { id, endpoint } = await addWebhook(world, admin, messages, () => 503);
   await new Backlogs(world.store).push(id, events(OPEN_DELIVERIES + 100));
   await addWorker(world);
-  await until(() => endpoint.calls.length > OPEN_DELIVERIES, 30_000);
+  await until(() => endpoint.calls.length > OPEN_DELIVERIES);
   expect(new Set(endpoint.calls.map((call) => call.id)).size).toBeLessThanOrEqual(OPEN_DELIVERIES);
   endpoint.answer = () => 204;
-  await until(() => new Set(endpoint.accepted.map((call) => call.id)).size === OPEN_DELIVERIES + 100, 50_000);
+  await until(() => new Set(endpoint.accepted.map((call) => call.id)).size === OPEN_DELIVERIES + 100, { seconds: 50 });
 });

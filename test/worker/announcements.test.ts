@@ -1,6 +1,7 @@
 import { expect, test } from 'vitest';
 import { useAdmin } from '../support/admin.ts';
-import { until, useWorld } from '../support/world.ts';
+import { until } from '../support/until.ts';
+import { useWorld } from '../support/world.ts';
 import { keysHolding, useWorkers } from './support.ts';
 
 const world = useWorld();

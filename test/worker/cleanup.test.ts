@@ -1,6 +1,7 @@
 import { expect, test } from 'vitest';
 import { useAdmin } from '../support/admin.ts';
-import { until, useWorld } from '../support/world.ts';
+import { until } from '../support/until.ts';
+import { useWorld } from '../support/world.ts';
 import { addWebhook, keysHolding, runJob, useWorkers } from './support.ts';
 
 const world = useWorld({}, 1);
@@ -76,7 +77,7 @@ test('with no gateway left, a dead one’s players go offline', { timeout: 60_00
   const { endpoint } = await addWebhook(world, admin, { events: ['player.disconnected'] });
   await world.store.presence.claim({ player: 'stranded', name: 'S', gateway: 'crashed', issuedAt: 0, listed: true });
   await world.store.leases.end('crashed');
-  await until(() => endpoint.accepted.length > 0, 45_000);
+  await until(() => endpoint.accepted.length > 0, { seconds: 45 });
   expect(endpoint.received('player.disconnected')).toMatchObject([{ player: 'stranded', name: 'S' }]);
   await until(async () => (await keysHolding(world.store, 'crashed')).length === 0);
 });

@@ -3,7 +3,8 @@ import { startWorker } from '@earshot/worker';
 import { afterAll, beforeAll, expect, test } from 'vitest';
 import { TestAdmin } from '../support/admin.ts';
 import { startCluster, type TestCluster } from '../support/redis-groups.ts';
-import { until, World } from '../support/world.ts';
+import { until } from '../support/until.ts';
+import { World } from '../support/world.ts';
 import { eraseATalkativePlayer } from './erasure-story.ts';
 import { addWebhook, runJob } from './support.ts';
 
@@ -43,6 +44,6 @@ test('a walk of the keys fails while a slot moves, and deliveries follow the slo
     );
   await cluster.migrate(`{jobs:webhook:${id}}`, { midway: () => expect(walk()).rejects.toThrow('moving its slots') });
   await player.say('world', 'after');
-  await until(() => endpoint.received('message.sent').some(({ text }) => text === 'after'), 40_000);
+  await until(() => endpoint.received('message.sent').some(({ text }) => text === 'after'), { seconds: 40 });
   await walk();
 });

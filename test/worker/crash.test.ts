@@ -1,7 +1,8 @@
 import { expect, test } from 'vitest';
 import { useAdmin } from '../support/admin.ts';
-import { end } from '../support/redis-process.ts';
-import { until, useWorld } from '../support/world.ts';
+import { end } from '../support/processes.ts';
+import { until } from '../support/until.ts';
+import { useWorld } from '../support/world.ts';
 import { addWebhook, addWorker, ended, keysHolding } from './support.ts';
 import { spawnWorker } from './worker-process.ts';
 
@@ -35,7 +36,7 @@ test('a worker that is killed in the middle of jobs loses none, and repeats no a
   await world.store.presence.release('held', gateway);
 
   await addWorker(world);
-  await until(() => endpoint.accepted.length >= texts.length, 60_000);
+  await until(() => endpoint.accepted.length >= texts.length, { seconds: 60 });
   expect(
     endpoint
       .received('message.sent')
@@ -46,7 +47,7 @@ test('a worker that is killed in the middle of jobs loses none, and repeats no a
   expect(await ended(admin, erasure.id, 60_000)).toMatchObject({ state: 'done' });
   expect(await keysHolding(world.store, 'qqz')).toEqual([]);
   expect(await ended(admin, exported.id)).toMatchObject({ state: 'done' });
-  await until(async () => (await admin.all('/v1/announcements')).length === 0, 60_000);
+  await until(async () => (await admin.all('/v1/announcements')).length === 0, { seconds: 60 });
   await player.say('world', 'end');
   await player.hears('end');
   expect(

@@ -1,6 +1,7 @@
 import { expect } from 'vitest';
 import type { TestAdmin } from '../support/admin.ts';
-import { type Json, until, type World } from '../support/world.ts';
+import { until } from '../support/until.ts';
+import type { Json, World } from '../support/world.ts';
 import { addWebhook, keysHolding, runJob } from './support.ts';
 
 /** A player leaves text in every place that can hold it, and is erased. The world must have a worker. */

@@ -1,10 +1,10 @@
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { expect, test } from 'vitest';
-import { COMMAND } from '../faults/service.ts';
 import { useAdmin } from '../support/admin.ts';
-import { tether } from '../support/redis-process.ts';
-import { TOKEN_SECRET, until, useWorld } from '../support/world.ts';
+import { COMMAND, tether } from '../support/processes.ts';
+import { until } from '../support/until.ts';
+import { TOKEN_SECRET, useWorld } from '../support/world.ts';
 import { addWebhook } from './support.ts';
 
 const world = useWorld({}, 0);
@@ -26,7 +26,7 @@ async function outputOf(role: string, work: (ready: { port: number }) => Promise
   child.stdout.on('data', (chunk) => {
     output += chunk;
   });
-  const [ready] = await until(() => /^.*"msg":"ready"\}$/m.exec(output), 40_000);
+  const [ready] = await until(() => /^.*"msg":"ready"\}$/m.exec(output), { seconds: 40 });
   await work(JSON.parse(ready));
   child.kill('SIGTERM');
   await once(child, 'close');

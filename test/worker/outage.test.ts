@@ -2,8 +2,9 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { startWorker } from '@earshot/worker';
 import { expect, onTestFinished, test } from 'vitest';
 import { TestAdmin } from '../support/admin.ts';
-import { end } from '../support/redis-process.ts';
-import { until, World } from '../support/world.ts';
+import { end } from '../support/processes.ts';
+import { until } from '../support/until.ts';
+import { World } from '../support/world.ts';
 import { addWebhook, ended, runJob } from './support.ts';
 import { spawnWorker } from './worker-process.ts';
 
@@ -17,7 +18,7 @@ async function start() {
   const webhook = await addWebhook(world, admin, { events: ['message.sent'] });
   const player = await world.connect(0, { pos: [0, 0] });
   const delivered = (text: string) =>
-    until(() => webhook.endpoint.received('message.sent').some((data) => data.text === text), 45_000);
+    until(() => webhook.endpoint.received('message.sent').some((data) => data.text === text), { seconds: 45 });
   const back = () => until(() => [admin.service, ...world.gateways].every(({ store }) => store.bus.healthy));
   return { world, admin, player, delivered, back, ...webhook };
 }
@@ -50,7 +51,7 @@ test.for([
       text: 'we are back',
       at: new Date().toISOString(),
     });
-    await player.hears('we are back', 30_000);
+    await player.hears('we are back');
     expect(await runJob(admin, '/v1/exports', { channel: 'world' })).toMatchObject({ state: 'done' });
   },
 );

@@ -5,7 +5,8 @@ import { startWorker } from '@earshot/worker';
 import { Cluster } from 'ioredis';
 import { beforeAll, onTestFinished } from 'vitest';
 import type { TestAdmin } from '../support/admin.ts';
-import { type Json, until, type World } from '../support/world.ts';
+import { until } from '../support/until.ts';
+import type { Json, World } from '../support/world.ts';
 import { type Answer, Endpoint } from './endpoint.ts';
 
 export function useWorkers(world: World, count = 1) {

@@ -2,7 +2,8 @@ import type { ServerResponse } from 'node:http';
 import { Webhook } from 'standardwebhooks';
 import { expect, test } from 'vitest';
 import { useAdmin } from '../support/admin.ts';
-import { until, useWorld } from '../support/world.ts';
+import { until } from '../support/until.ts';
+import { useWorld } from '../support/world.ts';
 import { addWebhook, gatewaysUpToDate, keysHolding, useWorkers } from './support.ts';
 
 const world = useWorld();

@@ -1,6 +1,6 @@
 import { type ChildProcess, spawn } from 'node:child_process';
-import { COMMAND } from '../faults/service.ts';
-import { tether, until } from '../support/redis-process.ts';
+import { COMMAND, tether } from '../support/processes.ts';
+import { until } from '../support/until.ts';
 
 /** `earshot worker`, from the build, in a process of its own. It never outlives this one. */
 export async function spawnWorker(redisUrl: string): Promise<ChildProcess> {
@@ -12,7 +12,10 @@ export async function spawnWorker(redisUrl: string): Promise<ChildProcess> {
       output = (output + chunk).slice(-8192);
     });
   }
-  await until(() => output.includes('the worker is running') || child.exitCode !== null, 'a worker to start', 60);
+  await until(() => output.includes('the worker is running') || child.exitCode !== null, {
+    what: 'a worker to start',
+    seconds: 60,
+  });
   if (child.exitCode !== null) throw new Error(`the worker exited: ${output}`);
   return child;
 }

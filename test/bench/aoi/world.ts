@@ -1,4 +1,6 @@
 import type { Aoi, Shape } from 'earshot/aoi';
+import { percentile } from '../../support/numbers.ts';
+import { seeded } from '../../support/random.ts';
 
 export const VIEW = 20;
 
@@ -24,14 +26,6 @@ export const SCENES: Record<string, Scene> = {
   churn: { ...PLAIN, title: 'Coming and going', moving: 0.1, replaced: 0.05 },
   space: { ...PLAIN, title: 'Three dimensions', shape: 'sphere' },
 };
-
-export function seeded(seed: number): () => number {
-  let state = seed;
-  return () => {
-    state = (state * 48271) % 2147483647;
-    return state / 2147483647;
-  };
-}
 
 export type Mover = Pick<Aoi, 'add' | 'move' | 'remove'> & { tick(): unknown };
 
@@ -94,15 +88,14 @@ export class Walkers {
 }
 
 /** The median milliseconds of a call, over the later half of at least `fewest` calls and `milliseconds` in all. */
-export function median(call: () => void, milliseconds = 400, fewest = 4): number {
+export function medianMs(call: () => void, milliseconds = 400, fewest = 4): number {
   const times: number[] = [];
   for (const end = performance.now() + milliseconds; times.length < fewest || performance.now() < end; ) {
     const began = performance.now();
     call();
     times.push(performance.now() - began);
   }
-  const warm = times.slice(times.length >> 1).sort((a, b) => a - b);
-  return warm[(warm.length - 1) >> 1]!;
+  return percentile(times.slice(times.length >> 1), 0.5);
 }
 
 export function twoDigits(value: number): string {

@@ -1,5 +1,5 @@
 import { execFileSync, spawn } from 'node:child_process';
-import { tether } from '../../support/redis-process.ts';
+import { tether } from '../../support/processes.ts';
 
 const [SERVER_CORE, LOAD_CORE] = [0, 1];
 

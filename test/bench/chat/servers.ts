@@ -1,15 +1,16 @@
 import { execFileSync, spawn } from 'node:child_process';
 import { randomBytes } from 'node:crypto';
 import { existsSync } from 'node:fs';
-import { readFile, writeFile } from 'node:fs/promises';
+import { writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import type { Dialect } from '../../../packages/cli/src/commands/bench/dialect.ts';
 import { earshotDialect } from '../../../packages/cli/src/commands/bench/earshot-dialect.ts';
-import { NO_LIMITS } from '../../faults/fleet.ts';
-import { COMMAND } from '../../faults/service.ts';
+import { NO_LIMITS } from '../../support/limits.ts';
+import { sum } from '../../support/numbers.ts';
+import { COMMAND, freePort } from '../../support/processes.ts';
 import { startRedis } from '../../support/redis.ts';
-import { end, freePort, tether, until } from '../../support/redis-process.ts';
+import { ServerProcess } from '../../support/server-process.ts';
 
 const BUN = 'bun@1.4.4';
 const PEERS = fileURLToPath(new URL('../../../node_modules/.cache/earshot-peers', import.meta.url));
@@ -55,10 +56,7 @@ export async function startEarshot(gateways: number = 1): Promise<Server> {
   return {
     urls: group.ports.map((port) => `ws://127.0.0.1:${port}/v1/connect`),
     dialect: { endpoint, join: signIn, ...talk },
-    cpu: async () => ({
-      gateways: await group.cpu(),
-      redis: (await redis.stat('used_cpu_sys')) + (await redis.stat('used_cpu_user')),
-    }),
+    cpu: async () => ({ gateways: await group.cpu(), redis: await redis.cpuSeconds() }),
     memory: group.memory,
     stop: () => group.stop().then(() => redis.stop()),
   };
@@ -85,31 +83,16 @@ interface Group extends Pick<Server, 'memory' | 'stop'> {
 
 async function startGroup(count: number, commandFor: (port: string) => string[]): Promise<Group> {
   const ports = await Promise.all(Array.from({ length: count }, freePort));
-  const children = ports.map((port) => {
+  const servers = ports.map((port) => {
     const [command, ...args] = commandFor(String(port));
-    return spawn(command!, args, {
-      stdio: ['ignore', 'ignore', 'inherit'],
-      env: { PATH: process.env.PATH, DO_NOT_TRACK: '1' },
-    });
+    const env = { PATH: process.env.PATH, DO_NOT_TRACK: '1' };
+    return new ServerProcess(port, () => spawn(command!, args, { stdio: ['ignore', 'ignore', 'inherit'], env }));
   });
-  children.forEach(tether);
-  for (const port of ports)
-    await until(() => fetch(`http://127.0.0.1:${port}/readyz`).catch(() => false), 'a server to start');
-  const total = async (file: string, read: (text: string) => number): Promise<number> => {
-    const texts = await Promise.all(children.map(({ pid }) => readFile(`/proc/${pid}/${file}`, 'latin1')));
-    return texts.reduce((sum, text) => sum + read(text), 0);
-  };
+  await Promise.all(servers.map((server) => server.start()));
   return {
     ports,
-    cpu: () =>
-      total('stat', (text) =>
-        text
-          .split(') ')[1]!
-          .split(' ')
-          .slice(11, 13)
-          .reduce((sum, ticks) => sum + Number(ticks) / 100, 0),
-      ),
-    memory: () => total('status', (text) => 1024 * Number(/VmRSS:\s+(\d+)/.exec(text)![1])),
-    stop: async () => void (await Promise.all(children.map((child) => end(child)))),
+    cpu: async () => sum(await Promise.all(servers.map((server) => server.cpuSeconds()))),
+    memory: async () => sum(await Promise.all(servers.map((server) => server.residentBytes()))),
+    stop: async () => void (await Promise.all(servers.map((server) => server.stop()))),
   };
 }

@@ -2,7 +2,9 @@ import { type ChildProcess, spawn } from 'node:child_process';
 import { randomInt } from 'node:crypto';
 import { once } from 'node:events';
 import { createServer } from 'node:net';
-import { setTimeout as sleep } from 'node:timers/promises';
+import { fileURLToPath } from 'node:url';
+
+export const COMMAND: string = fileURLToPath(new URL('../../dist/cli/earshot.js', import.meta.url));
 
 /** A free port below the range that the kernel hands out, so that it is still free when its server restarts. */
 export async function freePort(): Promise<number> {
@@ -36,12 +38,4 @@ export async function end(child: ChildProcess, signal: NodeJS.Signals = 'SIGKILL
   child.kill(signal);
   child.kill('SIGCONT');
   await exited;
-}
-
-export async function until(condition: () => unknown, what: string, seconds = 30): Promise<void> {
-  const deadline = Date.now() + seconds * 1000;
-  while (!(await condition())) {
-    if (Date.now() > deadline) throw new Error(`Gave up waiting for ${what}`);
-    await sleep(25);
-  }
 }
