@@ -133,7 +133,7 @@ export class Holdings {
       const place = `${holding.scene} ${holding.line}`;
       if (!places.get(place)?.push(holding)) places.set(place, [holding]);
     }
-    for (const run of [...places.values()].flatMap(inRuns)) this.#putBack(run, how);
+    this.#putBack([...places.values()].flatMap(inRuns), how);
     for (const holding of this.#due) holding.isDue = false;
     this.#due = [];
     this.#isOpen = true;
@@ -147,17 +147,22 @@ export class Holdings {
     clearTimeout(this.#recheck);
   }
 
-  /** A refused `put` changes nothing, so it is halved until only what cannot come back is left out. */
-  #putBack(run: Holding[], how: Restoration): void {
+  /**
+   * Asks for one run at a time, from the last, so that the queue of requests stays short however many there are.
+   * A refused `put` changes nothing, so it is halved until only what cannot come back is left out.
+   */
+  #putBack(runs: Holding[][], how: Restoration): void {
+    const run = runs.pop();
+    if (!run) return;
+    // The next is queued before listeners are called, since one of them may close the session.
     const ok = (): void => {
+      this.#putBack(runs, how);
       for (const { entity } of run) how.restored(entity.id);
     };
     const failed = (error: EarshotError): void => {
-      if (run.length > 1) {
-        this.#putBack(run.slice(0, run.length >> 1), how);
-        this.#putBack(run.slice(run.length >> 1), how);
-        return;
-      }
+      if (run.length > 1) runs.push(run.slice(0, run.length >> 1), run.slice(run.length >> 1));
+      this.#putBack(runs, how);
+      if (run.length > 1) return;
       const { id } = run[0]!.entity;
       this.#agreed.delete(id);
       this.#undo(id, run[0]);
