@@ -53,3 +53,7 @@ test.each([
 ])('refuses a file that it would have to guess at: %#', (file, message) => {
   expect(() => readWordList(file, {})).toThrow(message);
 });
+
+test('reads an entry with a long run of blanks inside', () => {
+  expect(readWordList(Buffer.from(`darn${' '.repeat(200_000)}it`), {})).toEqual(['darn it']);
+});

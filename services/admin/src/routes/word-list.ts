@@ -7,6 +7,8 @@ const HEADING = /^((bad|banned|blocked|allowed)[ _-]?)?(words?|terms?|phrases?|k
 /** Lists often hold `#tag` and `#$@%`, so only a `#` that stands alone starts a comment. */
 const COMMENT = /^[ \t]*(#+|\/\/|```\w*)([ \t].*)?$/gm;
 const BULLET_OR_REMARK = /^([-•*]|\d+[.)])\s+|\s#\s.*$/g;
+/** Without the lookbehind, a run of blanks inside a cell would be read again from each of them. */
+const PADDING = /^[\s"]+|(?<![\s"])[\s"]+$/g;
 /** How many lines of titles may stand above a table's headings. */
 const TITLE_LINES = 10;
 
@@ -93,7 +95,7 @@ function columnUnder(text: string, isHeading: (cell: string) => boolean): Row[] 
   const top = text.split('\n', TITLE_LINES + 1);
   for (const [at, line] of top.entries()) {
     for (const delimiter of DELIMITERS) {
-      const cells = line.split(delimiter).map((cell) => cell.replace(/^[\s"]+|[\s"]+$/g, ''));
+      const cells = line.split(delimiter).map((cell) => cell.replace(PADDING, ''));
       if (cells.filter(Boolean).length < 2 || !cells.some(isHeading)) continue;
       if (cells.filter(isHeading).length > 1) throw refusal(`line ${at + 1} has several such headings: give column`);
       const [headings, ...rows] = rowsOf(text, [delimiter], at + 1);
