@@ -50,6 +50,22 @@ export class Channels {
     return channelType(channel, this.types);
   }
 
+  /** False for a channel in Redis whose type has since left the settings. */
+  hasType(channel: string): boolean {
+    return Object.hasOwn(this.types, channel.split(':', 1)[0]!);
+  }
+
+  async exists(channel: string): Promise<boolean> {
+    return (await this.#link.send((redis) => redis.exists(this.#keys.channel(channel).key))) === 1;
+  }
+
+  /** Refuses a channel that does not exist. */
+  async get(channel: string): Promise<ChannelState> {
+    const state = await this.inspect(channel);
+    if (!state.exists) throw missing(channel);
+    return state;
+  }
+
   async inspect(channel: string, players: string[] = []): Promise<ChannelState> {
     const type = this.typeOf(channel);
     const reply = await this.#inspect(this.#keysOf(channel), [channel === 'world' ? 1 : 0, ...players]);
@@ -79,7 +95,7 @@ export class Channels {
   async update(channel: string, changes: ChannelChanges): Promise<void> {
     await this.inspect(channel);
     const updated = await this.#configure(this.#keysOf(channel), ['update', JSON.stringify(changes)]);
-    if (!updated) throw new Refusal('not_found', `there is no channel ${channel}`);
+    if (!updated) throw missing(channel);
   }
 
   /** Use `Rosters.disband`, which also tidies the members' records. */
@@ -88,7 +104,7 @@ export class Channels {
     if (channel === 'world') throw new Refusal('conflict', 'world cannot be deleted');
     const deleted = await this.#delete(this.#keysOf(channel), []);
     await this.unlist(channel);
-    if (!deleted) throw new Refusal('not_found', `there is no channel ${channel}`);
+    if (!deleted) throw missing(channel);
     return { rev: Number(deleted[0]), members: deleted[1] };
   }
 
@@ -107,10 +123,14 @@ export class Channels {
   /** Drops the id of a channel that is gone, and puts it back if the channel was made anew meanwhile. */
   async unlist(channel: string): Promise<void> {
     await this.#link.send((redis) => redis.zrem(this.#directory, channel));
-    if (await this.#link.send((redis) => redis.exists(this.#keys.channel(channel).key))) await this.list(channel);
+    if (await this.exists(channel)) await this.list(channel);
   }
 
   #keysOf(channel: string): string[] {
     return keysOf(this.#keys.channel(channel));
   }
+}
+
+function missing(channel: string): Refusal {
+  return new Refusal('not_found', `there is no channel ${channel}`);
 }

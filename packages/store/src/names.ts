@@ -1,14 +1,19 @@
 import { foldName } from '@earshot/protocol';
 import type { Keys } from './keys.ts';
 import type { Link } from './link.ts';
+import { inSlices } from './slices.ts';
+
+const CHECKED_AT_ONCE = 250;
 
 /** Every player by name: one sorted set of `<folded name>\0<id>`, so that a look-up or a page is one range. */
 export class Names {
   readonly #link: Link;
+  readonly #keys: Keys;
   readonly #key: string;
 
   constructor(link: Link, keys: Keys) {
     this.#link = link;
+    this.#keys = keys;
     this.#key = keys.tagged('names');
   }
 
@@ -38,6 +43,31 @@ export class Names {
     const found = await this.#range(from, `(${folded}\u{10ffff}`, limit + 1);
     const next = found.length > limit ? Buffer.from(found[limit - 1]!).toString('base64url') : null;
     return { players: found.slice(0, limit).map(playerOf), next };
+  }
+
+  /** Drops the names that no record bears, as when a gateway died between two writes. Returns how many. */
+  async dropStale(checkpoint: () => Promise<void>): Promise<number> {
+    let dropped = 0;
+    const check = async (listed: string): Promise<void> => {
+      if (await this.#isBorne(listed)) return;
+      await this.#link.send((redis) => redis.zrem(this.#key, listed));
+      // The player may have taken the name again meanwhile.
+      if (await this.#isBorne(listed)) await this.#link.send((redis) => redis.zadd(this.#key, 0, listed));
+      else dropped++;
+    };
+    for (let from = '-'; ; ) {
+      const page = await this.#range(from, '+', CHECKED_AT_ONCE);
+      await inSlices(page, check);
+      await checkpoint();
+      if (page.length < CHECKED_AT_ONCE) return dropped;
+      from = `(${page.at(-1)}`;
+    }
+  }
+
+  async #isBorne(listed: string): Promise<boolean> {
+    const player = playerOf(listed);
+    const name = await this.#link.send((redis) => redis.hget(this.#keys.player(player).key, 'name'));
+    return name !== null && entry(player, name) === listed;
   }
 
   #range(from: string, to: string, limit: number): Promise<string[]> {

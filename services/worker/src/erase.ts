@@ -65,8 +65,7 @@ export class Eraser {
   }
 
   #channelsOf({ channels }: PlayerRecord): string[] {
-    const { types } = this.#parts.store.channels;
-    return [...channels.keys()].filter((channel) => Object.hasOwn(types, channel.split(':')[0]!));
+    return [...channels.keys()].filter((channel) => this.#parts.store.channels.hasType(channel));
   }
 
   async #purgeWebhooks(player: string): Promise<number> {

@@ -1,18 +1,17 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { inSlices, LEASE_MS, type PlayerRecord } from '@earshot/store';
-import { lapsedGateways } from '@earshot/store/jobs/remains';
 import type { Counts, JobParts, Progress } from './job.ts';
 
 const CHECK_MS = 1000;
 
 /** Takes the players of dead gateways offline. Live gateways do that sooner; this is for when none is left. */
 export async function sweepGateways({ store, events }: JobParts, progress: Progress): Promise<Counts> {
-  let dead = await lapsedGateways(store);
+  let dead = await store.leases.lapsed();
   // After an outage every lease has run out, so a gateway is dead only if it stays away while Redis answers.
   for (let waited = 0; dead.length > 0 && waited < LEASE_MS / 2; waited += CHECK_MS) {
     await sleep(CHECK_MS);
     await progress(0);
-    const lapsed = await lapsedGateways(store);
+    const lapsed = await store.leases.lapsed();
     dead = dead.filter((gateway) => lapsed.includes(gateway));
   }
   for (const gateway of dead) {

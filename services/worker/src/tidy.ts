@@ -1,6 +1,5 @@
 import { Refusal } from '@earshot/protocol';
 import { inSlices, type Store } from '@earshot/store';
-import { channelExists, dropStaleNames } from '@earshot/store/jobs/remains';
 import { redisTime } from '@earshot/store/jobs/retention';
 import type { Counts, JobParts, Progress } from './job.ts';
 
@@ -12,7 +11,7 @@ export async function tidy({ store }: JobParts, progress: Progress): Promise<Cou
   const longAgo = (await redisTime(store)) - ABANDONED_MS;
   const counts = { teams: 0, channelEntries: 0 };
   const check = async (channel: string): Promise<void> => {
-    if (!(await channelExists(store, channel))) {
+    if (!(await store.channels.exists(channel))) {
       await store.channels.unlist(channel);
       counts.channelEntries++;
     } else if (channel.startsWith('team:') && (await isAbandoned(store, channel, longAgo))) {
@@ -25,7 +24,7 @@ export async function tidy({ store }: JobParts, progress: Progress): Promise<Cou
     await inSlices(page, check);
     await progress(0);
   }
-  return { ...counts, nameEntries: await dropStaleNames(store, () => progress(0.5)) };
+  return { ...counts, nameEntries: await store.names.dropStale(() => progress(0.5)) };
 }
 
 /** Only a team that players formed has a leader. One that the studio made is the studio's to delete. */

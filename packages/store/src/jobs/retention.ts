@@ -1,4 +1,3 @@
-import { Refusal } from '@earshot/protocol';
 import { keysOf, type Log } from '../keys.ts';
 import type { Store } from '../store.ts';
 
@@ -6,7 +5,7 @@ const DAY_MS = 86_400_000;
 
 /** The time before which a log's messages are past their age, in ms since 1970; 0 if they are kept. */
 export async function keptSince(store: Store, { channel }: Log, now: number): Promise<number> {
-  const days = channel === 'whisper' ? store.channels.types.whisper.retentionDays : await daysOf(store, channel);
+  const days = await daysOf(store, channel);
   return days > 0 ? Math.max(0, Math.floor(now - days * DAY_MS)) : 0;
 }
 
@@ -21,12 +20,7 @@ export async function redisTime(store: Store): Promise<number> {
   return Number(seconds) * 1000 + Math.floor(Number(micros) / 1000);
 }
 
-async function daysOf(store: Store, channel: string): Promise<number> {
-  try {
-    return (await store.channels.inspect(channel)).settings.retentionDays;
-  } catch (error) {
-    // Its type is no longer in the settings.
-    if (error instanceof Refusal && error.code === 'not_found') return 0;
-    throw error;
-  }
+async function daysOf({ channels }: Store, channel: string): Promise<number> {
+  if (channel === 'whisper') return channels.types.whisper.retentionDays;
+  return channels.hasType(channel) ? (await channels.inspect(channel)).settings.retentionDays : 0;
 }

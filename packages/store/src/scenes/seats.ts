@@ -1,5 +1,5 @@
 import { keyPart } from '../keys.ts';
-import { LEASE_MS } from '../leases.ts';
+import { CLOCK_LUA, LEASE_MS } from '../leases.ts';
 import type { Store } from '../store.ts';
 
 /** How long a team's line is remembered without being noted again. */
@@ -9,8 +9,7 @@ const KEPT_MS = 10_000;
 
 /** KEYS: the scene's hash of gateway → {ends, lines}. ARGV: gateway, its players by line as JSON. */
 const REPORT_LUA = `
-local clock = redis.call('TIME')
-local now = clock[1] * 1000 + math.floor(clock[2] / 1000)
+${CLOCK_LUA}
 local own = cjson.decode(ARGV[2])
 local function report()
   if not next(own) then return redis.call('HDEL', KEYS[1], ARGV[1]) end

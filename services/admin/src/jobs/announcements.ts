@@ -6,7 +6,6 @@ import type { Queues } from '@earshot/store/jobs/queues';
 import { SystemVoice } from '@earshot/store/moderation/system-voice';
 import { IsDateTime } from 'typebox/format';
 import type { AdminParts, Api } from '../api.ts';
-import { existingChannel } from '../routes/channels.ts';
 import { makeId, pageById } from './ids.ts';
 
 /** A time further back than this is more likely a wrong offset than a slow request. */
@@ -24,7 +23,7 @@ export function serveAnnouncements(api: Api, { store, settings }: AdminParts, qu
     async handler({ body }) {
       const schedule = acceptSchedule(body);
       await voice.check(body.channel, body);
-      if (!body.channel.startsWith('cell:')) await existingChannel(store, body.channel);
+      if (!body.channel.startsWith('cell:')) await store.channels.get(body.channel);
       return announcements.add(makeId('ann'), { ...body, ...schedule, createdAt: Date.now() });
     },
   });

@@ -5,7 +5,6 @@ import { ExportFiles } from '@earshot/store/jobs/export-files';
 import type { Queues } from '@earshot/store/jobs/queues';
 import { Tasks } from '@earshot/store/jobs/tasks';
 import type { AdminParts, Api } from '../api.ts';
-import { existingChannel } from '../routes/channels.ts';
 import { makeId, pageById } from './ids.ts';
 
 const MEDIA_TYPES = { jsonl: 'application/x-ndjson', csv: 'text/csv' };
@@ -19,7 +18,7 @@ export function serveTasks(api: Api, { store }: AdminParts, queues: Queues): voi
     async handler({ body: { channel, player, format = 'jsonl' } }) {
       if ((channel === undefined) === (player === undefined))
         throw new Refusal('bad_request', 'give either channel or player');
-      if (channel !== undefined) await existingChannel(store, channel);
+      if (channel !== undefined) await store.channels.get(channel);
       return tasks.submit(makeId('job'), { kind: 'export', format, ...(channel ? { channel } : { player: player! }) });
     },
   });

@@ -6,7 +6,7 @@ import type { RouteGroup } from '../api.ts';
 const MEMBERS_PER_REQUEST = 10_000;
 
 export const channels: RouteGroup = (api, { store }) => {
-  const read = async (id: string): Promise<ChannelInfo> => describe(id, await existingChannel(store, id));
+  const read = async (id: string): Promise<ChannelInfo> => describe(id, await store.channels.get(id));
   const add = async (id: string, player: string): Promise<void> =>
     void (await store.rosters.add(id, player.toWellFormed(), 'grant'));
   const remove = (id: string, player: string): Promise<void> => store.rosters.remove(id, player, 'kicked');
@@ -60,7 +60,7 @@ export const channels: RouteGroup = (api, { store }) => {
   api.route({
     ...routes.listMembers,
     async handler({ params: { id }, query: { after, limit = PAGE_SIZE } }) {
-      const [ids] = await Promise.all([store.rosters.page(id, after, limit + 1), existingChannel(store, id)]);
+      const [ids] = await Promise.all([store.rosters.page(id, after, limit + 1), store.channels.get(id)]);
       const items = await store.players.describe(ids.slice(0, limit));
       return { items, next: ids.length > limit ? ids[limit - 1]! : null };
     },
@@ -80,12 +80,6 @@ export const channels: RouteGroup = (api, { store }) => {
   api.route({ ...routes.removeMember, handler: ({ params }) => remove(params.id, params.player) });
 };
 
-export async function existingChannel(store: Store, id: string): Promise<ChannelState> {
-  const state = await store.channels.inspect(id);
-  if (!state.exists) throw new Refusal('not_found', `there is no channel ${id}`);
-  return state;
-}
-
 function describe(id: string, { createdAt, memberCount, leader, head, settings }: ChannelState): ChannelInfo {
   const members = id === 'world' ? null : memberCount;
   const type = id.split(':', 1)[0]!;
@@ -104,7 +98,7 @@ async function list(
   const ids = [...world, ...listed.filter((id) => id !== 'world' && id.startsWith(prefix))];
   const found = await Promise.all(
     ids.slice(0, limit).map(async (id) => {
-      if (!Object.hasOwn(store.channels.types, id.split(':', 1)[0]!)) return [];
+      if (!store.channels.hasType(id)) return [];
       const state = await store.channels.inspect(id);
       if (!state.exists) await store.channels.unlist(id);
       return state.exists ? [describe(id, state)] : [];

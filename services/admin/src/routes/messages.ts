@@ -8,7 +8,6 @@ import { SystemVoice } from '@earshot/store/moderation/system-voice';
 import type { FastifyRequest } from 'fastify';
 import type { AdminParts, RouteGroup } from '../api.ts';
 import { callerOf } from '../keys.ts';
-import { existingChannel } from './channels.ts';
 
 interface Deletion {
   id: string;
@@ -30,7 +29,7 @@ export const messages: RouteGroup = (api, parts) => {
   api.route({
     ...routes.listMessages,
     async handler({ params: { id }, query: { before, limit = PAGE_SIZE } }) {
-      const channel = await existingChannel(store, id);
+      const channel = await store.channels.get(id);
       const items: Message[] = [];
       for await (const entry of messagesBefore(store, store.keys.channel(id), channel.settings, before)) {
         if (items.length === limit) return { items: items.reverse(), next: items[0]!.cursor! };
