@@ -6,7 +6,8 @@ import type { Queues } from '@earshot/store/jobs/queues';
 import { SystemVoice } from '@earshot/store/moderation/system-voice';
 import { IsDateTime } from 'typebox/format';
 import type { AdminParts, Api } from '../api.ts';
-import { makeId, pageById } from './ids.ts';
+import { pageById } from '../paging.ts';
+import { makeId } from './ids.ts';
 
 /** A time further back than this is more likely a wrong offset than a slow request. */
 const PAST_MS = 60_000;

@@ -5,7 +5,8 @@ import { ExportFiles } from '@earshot/store/jobs/export-files';
 import type { Queues } from '@earshot/store/jobs/queues';
 import { Tasks } from '@earshot/store/jobs/tasks';
 import type { AdminParts, Api } from '../api.ts';
-import { makeId, pageById } from './ids.ts';
+import { pageById } from '../paging.ts';
+import { makeId } from './ids.ts';
 
 const MEDIA_TYPES = { jsonl: 'application/x-ndjson', csv: 'text/csv' };
 

@@ -5,7 +5,8 @@ import { Deliveries } from '@earshot/store/jobs/deliveries';
 import type { Queues } from '@earshot/store/jobs/queues';
 import { type WebhookRow, webhookTable } from '@earshot/store/jobs/webhook-events';
 import type { AdminParts, Api } from '../api.ts';
-import { makeId, pageById } from './ids.ts';
+import { pageById, rowsAfter } from '../paging.ts';
+import { makeId } from './ids.ts';
 
 /** Each takes a connection in every worker, and has its own share of Redis's memory. */
 const MOST_WEBHOOKS = 20;
@@ -33,13 +34,9 @@ export function serveWebhooks(api: Api, { store }: AdminParts, queues: Queues): 
   });
   api.route({
     ...routes.listWebhooks,
-    async handler({ query: { after = '', limit = PAGE_SIZE } }) {
-      const rows = await table.all();
-      const ids = [...rows.keys()].filter((id) => id > after).sort();
-      return pageById(
-        ids.map((id) => withoutSecret(id, rows.get(id)!)),
-        limit,
-      );
+    async handler({ query: { after, limit = PAGE_SIZE } }) {
+      const webhooks = rowsAfter(await table.all(), after).map(([id, row]) => withoutSecret(id, row));
+      return pageById(webhooks, limit);
     },
   });
   api.route({

@@ -2,6 +2,7 @@ import { Refusal, resolveSettings, type SceneSettings } from '@earshot/protocol'
 import { PAGE_SIZE, sceneRoutes as routes, type SceneInfo } from '@earshot/protocol/rest';
 import { sceneSettings } from '@earshot/store/moderation/scenes';
 import type { RouteGroup } from '../api.ts';
+import { pageById, rowsAfter } from '../paging.ts';
 
 /** Every gateway holds them all. Dungeons and matches are instances of one scene, and those have no limit. */
 const MOST_SCENES = 1000;
@@ -16,11 +17,10 @@ export const scenes: RouteGroup = (api, { store, settings }) => {
 
   api.route({
     ...routes.listScenes,
-    async handler({ query: { after = '', limit = PAGE_SIZE } }) {
+    async handler({ query: { after, limit = PAGE_SIZE } }) {
       const all = new Map([...(await store.scenes.all()), ...Object.entries(settings.scenes)]);
-      const ids = [...all.keys()].filter((id) => id > after).sort();
-      const items = ids.slice(0, limit).map((id) => describe(id, all.get(id)!));
-      return { items, next: ids.length > limit ? ids[limit - 1]! : null };
+      const listed = rowsAfter(all, after).map(([id, scene]) => describe(id, scene));
+      return pageById(listed, limit);
     },
   });
   api.route({
