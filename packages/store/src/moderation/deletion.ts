@@ -3,7 +3,7 @@ import type { Log } from '../keys.ts';
 import type { Keeping } from '../logs.ts';
 import type { Store } from '../store.ts';
 import { askEveryGateway } from './gateway-questions.ts';
-import { messagesBefore } from './log-search.ts';
+import { messagesBefore } from './messages-before.ts';
 
 /** Takes a message out of a channel's log, or back from those who heard it nearby. Returns whether there was one. */
 export async function deleteMessage(store: Store, channel: string, id: string): Promise<boolean> {

@@ -18,8 +18,8 @@ import { BOOT_ID_LENGTH } from '../ids.ts';
 import { keyPart, type Log } from '../keys.ts';
 import { areaTopic, SpeechBatch, WHOLE_CELL } from '../local-speech.ts';
 import type { Keeping } from '../logs.ts';
+import { sceneSettings } from '../scenes/scene-settings.ts';
 import type { Store } from '../store.ts';
-import { sceneSettings } from './scenes.ts';
 
 /** No gateway's boot id, so that one in this very process does not take the batch for its own. */
 const NO_GATEWAY = '*'.repeat(BOOT_ID_LENGTH);

@@ -2,7 +2,7 @@ import { cellOf, cellsPerArea } from '@earshot/aoi';
 import { quote, Refusal } from '@earshot/protocol';
 import { type Message, PAGE_SIZE, messageRoutes as routes } from '@earshot/protocol/rest';
 import { deleteMessage, deleteWhisper } from '@earshot/store/moderation/deletion';
-import { messagesBefore } from '@earshot/store/moderation/log-search';
+import { messagesBefore } from '@earshot/store/moderation/messages-before';
 import { raiser } from '@earshot/store/moderation/raise';
 import { SystemVoice } from '@earshot/store/moderation/system-voice';
 import type { FastifyRequest } from 'fastify';

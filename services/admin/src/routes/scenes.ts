@@ -1,6 +1,6 @@
 import { Refusal, resolveSettings, type SceneSettings } from '@earshot/protocol';
 import { PAGE_SIZE, sceneRoutes as routes, type SceneInfo } from '@earshot/protocol/rest';
-import { sceneSettings } from '@earshot/store/moderation/scenes';
+import { sceneSettings } from '@earshot/store/scenes/scene-settings';
 import type { RouteGroup } from '../api.ts';
 import { pageById, rowsAfter } from '../paging.ts';
 

@@ -2,7 +2,7 @@ import { cleanText, type MessageEvent, type OpResult, type Rate, Refusal } from 
 import type { Message, Report } from '@earshot/protocol/rest';
 import type { Store } from '@earshot/store';
 import { askEveryGateway } from '@earshot/store/moderation/gateway-questions';
-import { messagesBefore } from '@earshot/store/moderation/log-search';
+import { messagesBefore } from '@earshot/store/moderation/messages-before';
 import { type Raise, raiser } from '@earshot/store/moderation/raise';
 import { Reports, reportEvent } from '@earshot/store/moderation/reports';
 import type { Logger } from 'pino';
