@@ -30,7 +30,7 @@ export class Credentials {
   }
 
   /** Notes that the gateway found `token` expired, and says whether another can be had. */
-  expire(token: string | undefined): boolean {
+  expire(token: string): boolean {
     if (this.#token === token) this.#token = undefined;
     return this.#token !== undefined || typeof this.#source === 'function';
   }

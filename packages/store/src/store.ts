@@ -16,7 +16,7 @@ import { Rosters } from './rosters.ts';
 import { Table } from './table.ts';
 
 /** The layout of what is kept in Redis. Raise it only together with a migration from each earlier one. */
-export const FORMAT_VERSION = 1;
+const FORMAT_VERSION = 1;
 
 /** One process's access to one namespace. A store serves at most one gateway, whose id is `ids.boot`. */
 export class Store {

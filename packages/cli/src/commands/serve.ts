@@ -1,9 +1,8 @@
 import { Command } from 'commander';
-import { checkNeeds, ROLES, type Role } from '../settings/needs.ts';
+import { checkNeeds, ROLES, type Role, TOKEN_VARIABLES } from '../settings/needs.ts';
 import { addSettingsFlags, type SettingPath, type SettingsFlags } from '../settings/sources.ts';
 
 const SHARED: SettingPath[] = ['redis.url', 'namespace', 'metricsPort', 'logLevel'];
-const TOKEN_SECRET = 'EARSHOT_TOKEN_SECRET (or EARSHOT_TOKEN_PUBLIC_KEY or EARSHOT_TOKEN_JWKS_URL)';
 
 export const ALL_ROLES_FLAGS: SettingPath[] = ['host', 'port', 'adminHost', 'adminPort', 'dataDir', ...SHARED];
 
@@ -13,11 +12,11 @@ export function serveCommands(): Command[] {
     command('serve', ROLES, ALL_ROLES_FLAGS)
       .summary('run the gateway, admin and worker in one process')
       .description(
-        `Runs the gateway, admin and worker in one process. It needs EARSHOT_ADMIN_KEY and ${TOKEN_SECRET}. With no Redis URL it starts a private Redis.`,
+        `Runs the gateway, admin and worker in one process. It needs EARSHOT_ADMIN_KEY and ${TOKEN_VARIABLES}. With no Redis URL it starts a private Redis.`,
       ),
     command('gateway', ['gateway'], ['host', 'port', 'adminHost', ...SHARED])
       .summary('run a gateway, which players connect to')
-      .description(`Runs a gateway. Run as many as needed on one Redis. It needs a Redis URL and ${TOKEN_SECRET}.`),
+      .description(`Runs a gateway. Run as many as needed on one Redis. It needs a Redis URL and ${TOKEN_VARIABLES}.`),
     command('admin', ['admin'], ['adminHost', 'adminPort', ...SHARED])
       .summary('run the REST API and the admin console')
       .description('Runs the REST API and the admin console. It needs a Redis URL and EARSHOT_ADMIN_KEY.'),

@@ -4,11 +4,13 @@ import { Failure } from '../failure.ts';
 export const ROLES = ['gateway', 'admin', 'worker'] as const;
 export type Role = (typeof ROLES)[number];
 
+export const TOKEN_VARIABLES = 'EARSHOT_TOKEN_SECRET (or EARSHOT_TOKEN_PUBLIC_KEY or EARSHOT_TOKEN_JWKS_URL)';
+
 /** Refuses to start a role without its secret, or without the Redis that joins it to the other roles. */
 export function checkNeeds({ tokens, adminKey, adminKeys, redis }: Settings, roles: readonly Role[]): void {
   const missing: string[] = [];
   if (roles.includes('gateway') && !(tokens.secret || tokens.publicKey || tokens.jwksUrl)) {
-    missing.push('EARSHOT_TOKEN_SECRET (or EARSHOT_TOKEN_PUBLIC_KEY or EARSHOT_TOKEN_JWKS_URL)');
+    missing.push(TOKEN_VARIABLES);
   }
   if (roles.includes('admin') && !adminKey && adminKeys.length === 0) missing.push('EARSHOT_ADMIN_KEY');
   if (missing.length > 0) {

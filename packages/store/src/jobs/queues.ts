@@ -40,16 +40,16 @@ export class Queues {
   /** Deletes a queue with all of its jobs. */
   async destroy(name: string): Promise<void> {
     await this.use(name, (queue) => queue.obliterate({ force: true, count: 250 }));
-    this.release(name);
+    this.#release(name);
   }
 
   /** Close the consumers first. */
   close(): void {
-    for (const name of this.#queues.keys()) this.release(name);
+    for (const name of this.#queues.keys()) this.#release(name);
     this.#client?.disconnect();
   }
 
-  release(name: string): void {
+  #release(name: string): void {
     const queue = this.#queues.get(name);
     this.#queues.delete(name);
     queue?.close().catch(() => {});
@@ -61,7 +61,7 @@ export class Queues {
       // Nothing reads BullMQ's own stream of events.
       const queue = new Queue('queue', { ...this.#options(name), streams: { events: { maxLen: 10 } } });
       queue.on('error', (error) => this.#note(name, error));
-      queue.waitUntilReady().catch(() => this.release(name));
+      queue.waitUntilReady().catch(() => this.#release(name));
       this.#queues.set(name, queue);
     }
     return this.#queues.get(name)!;

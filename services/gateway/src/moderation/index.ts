@@ -11,7 +11,6 @@ import { CONTEXT_MESSAGES, Reporting, type ReportingParts } from './reporting.ts
 import { WordFilter } from './word-filter.ts';
 
 export interface ModerationParts extends ReportingParts {
-  overheard: ReportingParts['overheard'] & { hearers(id: string): Iterable<number> | undefined };
   policy: Policy;
   meters: Meters;
   players: ReadonlyMap<string, Player>;

@@ -24,7 +24,7 @@ export interface ReportingParts {
   store: Store;
   logger: Logger;
   memberships: Memberships;
-  overheard: Pick<Overheard, 'find'>;
+  overheard: Overheard;
 }
 
 /** The `report` op. The reporter names a message; everything in the report but the reason is the server's own record. */

@@ -3,7 +3,7 @@ import type { Bot, Dialect } from './dialect.ts';
 import { Hearing, type HearingAudit, speakerOf, textOf } from './hearing.ts';
 import type { Histogram } from './histogram.ts';
 import { Paths } from './paths.ts';
-import { messagesIn, movesDue, now, type Plan, type Round, stepsAfter, strideThrough } from './plan.ts';
+import { messagesIn, movesDue, now, type Plan, type Round, sampleSize, stepsAfter, strideThrough } from './plan.ts';
 import { Sight, type SightAudit } from './sight.ts';
 import { UpgradeRefused, Wire } from './wire.ts';
 
@@ -71,7 +71,7 @@ export class Bots {
     this.#dialect = dialect;
     this.#paths = new Paths(plan);
     const stride = strideThrough(plan.players);
-    const sample = Array.from({ length: Math.min(plan.sample, plan.players) }, (_, i) => (i * stride) % plan.players);
+    const sample = Array.from({ length: sampleSize(plan) }, (_, i) => (i * stride) % plan.players);
     this.#sampled = new Set(sample.filter((index) => index % share.parts === share.part));
     this.#sight = plan.view && dialect.views && new Sight(plan, this.#paths, dialect.views, [...this.#sampled]);
   }

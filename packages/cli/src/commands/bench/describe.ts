@@ -41,21 +41,12 @@ export function describeReport(report: Report): string {
   ].join('\n');
 }
 
-function notes({
-  scenario,
-  players,
-  sent,
-  unsent,
-  refusals,
-  throttledConnections,
-  closes,
-  botCpu,
-  ...rest
-}: Report): string[] {
+function notes(report: Report): string[] {
+  const { scenario, players, seconds, sent, unsent, refusals, throttledConnections, closes, botCpu } = report;
   const notes = Object.entries(refusals).map(([code, refused]) => {
     const what = `${count(refused.count)} of ${count(sent)} messages were refused as ${cleanText(code)}, and are not counted as lost`;
     if (code !== 'rate_limited') return `${what}: ${cleanText(refused.example)}`;
-    const each = Number((sent / rest.seconds / players).toPrecision(2));
+    const each = Number((sent / seconds / players).toPrecision(2));
     return `${what}. Each bot sent ${each} a second: raise limits.${scenario === 'world' ? 'world' : 'say'} (and limits.ops, if it is lower than that and the moves together).`;
   });
   if (throttledConnections > 0) notes.push('Connecting was slowed by the rate limit: raise limits.connect.');

@@ -15,8 +15,8 @@ export function emptyHistogram(): Histogram {
   return new Array<number>(BUCKETS).fill(0);
 }
 
-export function record(histogram: Histogram, ms: number, count: number = 1): void {
-  histogram[Math.min(BUCKETS - 1, Math.round(Math.log(Math.max(1, ms * 1000)) * BUCKETS_PER_E))]! += count;
+export function record(histogram: Histogram, ms: number): void {
+  histogram[Math.min(BUCKETS - 1, Math.round(Math.log(Math.max(1, ms * 1000)) * BUCKETS_PER_E))]!++;
 }
 
 /** In milliseconds, over all the histograms together; null if they are empty. */

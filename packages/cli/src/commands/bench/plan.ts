@@ -41,6 +41,10 @@ export function now(): number {
   return seconds * 1e3 + nanoseconds / 1e6;
 }
 
+export function sampleSize({ sample, players }: Plan): number {
+  return Math.min(sample, players);
+}
+
 export function messagesIn({ rate, seconds }: Round): number {
   return Math.round(rate * seconds);
 }

@@ -1,7 +1,7 @@
 import type { Audit, Tally } from './bots.ts';
 import type { HearingAudit } from './hearing.ts';
 import { type Latency, summarize } from './histogram.ts';
-import { now, type Plan, type Round, type Scenario } from './plan.ts';
+import { now, type Plan, type Round, type Scenario, sampleSize } from './plan.ts';
 import type { SightAudit } from './sight.ts';
 
 export interface Progress {
@@ -96,10 +96,6 @@ export function reportOf(plan: Plan, round: Round, tallies: Tally[], audits: Aud
     ...(sights.length > 0 && { view: { movesPerSecond: scaled(viewMoves), latencyMs: viewLatency, ...sight } }),
     botCpu: Number(Math.max(...tallies.map(({ cpu }) => cpu)).toFixed(2)),
   };
-}
-
-function sampleSize({ sample, players }: Plan): number {
-  return Math.min(sample, players);
 }
 
 function addUp<Key extends string>(items: Record<NoInfer<Key>, number>[], ...keys: Key[]): Record<Key, number> {

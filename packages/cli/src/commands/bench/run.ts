@@ -6,7 +6,7 @@ import { Failure } from '../../failure.ts';
 import type { BenchFlags } from '../bench.ts';
 import { describeProgress, describeReport } from './describe.ts';
 import type { EarshotOptions } from './earshot-dialect.ts';
-import type { Plan, Scenario } from './plan.ts';
+import { type Plan, type Scenario, sampleSize } from './plan.ts';
 import type { Progress, Report } from './report.ts';
 import { startSwarm } from './swarm.ts';
 
@@ -22,7 +22,7 @@ export async function runBench(scenario: Scenario, flags: BenchFlags): Promise<v
     throw new Failure(`the settings have no scene ${JSON.stringify(flags.scene)}; pass the gateways’ --config`);
   const plan = planOf(scenario, flags, scene, urlsOf(flags.url ?? [url]));
   const rate = flags.rate ?? plan.players / (scenario === 'world' ? 20 : 5);
-  if (rate * flags.seconds * Math.min(plan.sample, plan.players) > MOST_CHECKS) {
+  if (rate * flags.seconds * sampleSize(plan) > MOST_CHECKS) {
     throw new Failure('--rate × --seconds × --sample is over two billion, too many to check; lower one of them');
   }
   const options: EarshotOptions = {

@@ -136,14 +136,8 @@ export class Charges {
       if (this.#calling.has(server)) continue;
       this.#calling.add(server);
       const waiting = players.filter(({ spot }) => !spot?.charge);
-      const calls = [
-        this.#call(server, waiting, true),
-        this.#call(
-          server,
-          players.filter(({ spot }) => spot?.charge),
-          false,
-        ),
-      ];
+      const placed = players.filter(({ spot }) => spot?.charge);
+      const calls = [this.#call(server, waiting, true), this.#call(server, placed, false)];
       void Promise.all(calls).then(() => this.#calling.delete(server));
     }
   }

@@ -4,7 +4,8 @@ import type { Stage } from './stage.ts';
 
 /** Read-only copies of the entities that one other gateway has in a line. */
 export class Copies {
-  heardAt = 0;
+  /** When the last batch that could be applied came, or else the first of any. */
+  heardAt: number;
   /** A batch was missed, so the copies stand still until a snapshot starts. */
   broken = true;
   readonly #stage: Stage;
@@ -13,8 +14,9 @@ export class Copies {
   #earlier: Entity[] = [];
   #sequence = 0;
 
-  constructor(stage: Stage) {
+  constructor(stage: Stage, now: number) {
     this.#stage = stage;
+    this.heardAt = now;
   }
 
   apply({ sequence, fresh, whole, described, moves, emits, gone }: ViewBatch): void {

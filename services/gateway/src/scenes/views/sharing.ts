@@ -118,12 +118,11 @@ export class Sharing {
 
   receive(batch: ViewBatch): void {
     const now = performance.now();
-    const copies = this.#copies.get(batch.from) ?? new Copies(this.#shared.stage);
+    const copies = this.#copies.get(batch.from) ?? new Copies(this.#shared.stage, now);
     this.#copies.set(batch.from, copies);
     copies.apply(batch);
     if (!copies.broken) copies.heardAt = now;
     else this.#announceAt = Math.min(this.#announceAt, this.#askedAt + REASK_MS);
-    copies.heardAt ||= now;
   }
 
   close(): void {
