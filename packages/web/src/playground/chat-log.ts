@@ -88,9 +88,8 @@ export class ChatLog {
     this.#add({ key: this.#keys++, tab, note, isError: false });
   }
 
-  fail({ message, retryAfterMs }: Error & { retryAfterMs?: number }): void {
-    const wait = retryAfterMs && !/\d/.test(message) ? ` Try again in ${Math.ceil(retryAfterMs / 1000)} s.` : '';
-    this.#add({ key: this.#keys++, tab: this.tab, note: sentence(message) + wait, isError: true });
+  fail({ message }: Error): void {
+    this.#add({ key: this.#keys++, tab: this.tab, note: sentence(message), isError: true });
   }
 
   /** Puts the last messages of the player's logged channels in front of what has been heard live. */
@@ -131,7 +130,6 @@ export class ChatLog {
 }
 
 export function tabOf(channel: string): Tab {
-  if (channel.startsWith('cell:')) return 'local';
   return TABS.find((tab) => tab === channel.split(':', 1)[0]) ?? 'all';
 }
 
