@@ -100,6 +100,8 @@ async function startServices(
     // Each socket keeps one empty array for its next frame. V8 would take those for long-lived and make them in the old
     // generation, where each would then pin the frame put into it: a full collection every few seconds under load.
     setFlagsFromString('--no-allocation-site-pretenuring');
+    // Left alone, V8 lets a small heap grow by only 4 MB between full collections, each of which costs 100 ms of CPU.
+    setFlagsFromString('--heap-growing-percent=100');
     const { startGateway } = await import('@earshot/gateway');
     await listen('port', settings.host, startGateway({ ...context, routes: gatewayRoutes }));
   }

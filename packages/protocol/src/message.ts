@@ -16,7 +16,7 @@ export interface Speech {
 }
 
 export function speakerOf(id: string | null, name: string | null): Speaker {
-  return { id, json: `"from":${JSON.stringify(id)},"name":${JSON.stringify(name)}` };
+  return { id, json: JSON.stringify({ from: id, name }).slice(1, -1) };
 }
 
 export const SYSTEM: Speaker = speakerOf(null, null);

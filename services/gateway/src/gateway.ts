@@ -30,6 +30,7 @@ import { buildApp } from './wire/app.ts';
 import { Connections } from './wire/connections.ts';
 import { Dispatcher } from './wire/dispatch.ts';
 import { Flusher } from './wire/flusher.ts';
+import { Inbox } from './wire/inbox.ts';
 
 export interface GatewayOptions {
   settings: Settings;
@@ -94,6 +95,7 @@ export async function startGateway({ settings, store, logger, metrics, routes }:
     logger,
   });
   const connections = new Connections(settings, {
+    inbox: new Inbox(),
     flusher,
     outboxBytes: delivery.outboxBytes,
     run: (connection, frame, binary) => dispatcher.run(connection, frame, binary),

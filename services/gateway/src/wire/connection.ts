@@ -4,6 +4,7 @@ import type { WebSocket } from 'ws';
 import { Allowance } from '../players/allowance.ts';
 import type { Player } from '../players/player.ts';
 import type { Flusher } from './flusher.ts';
+import type { Inbox } from './inbox.ts';
 import { Outbox, type Outlet } from './outbox.ts';
 
 /** Reading stops while this much waits behind a slow op. Each frame counts for a little more than its bytes. */
@@ -16,6 +17,7 @@ const NO_OPS = Buffer.from('[]');
 
 /** What a connection needs of its gateway. */
 export interface Host {
+  readonly inbox: Inbox;
   readonly flusher: Flusher;
   readonly outboxBytes: number;
   /** Runs a frame's ops. Never throws or rejects; a promise means that later frames must wait for it. */
@@ -51,10 +53,13 @@ export class Connection implements Outlet {
     this.#host = host;
     this.compresses = webSocket.extensions !== '';
     this.outbox = new Outbox(socket, this, host.flusher);
-    webSocket.on('message', (frame: Buffer, binary: boolean) => this.#receive(frame, binary));
+    webSocket.on('message', (frame: Buffer, binary: boolean) => host.inbox.add(this, frame, binary));
     webSocket.on('ping', (payload) => this.#answerPing(payload));
     webSocket.on('pong', (payload) => this.#notePong(payload));
-    webSocket.on('close', () => this.#stop('hungUp'));
+    webSocket.on('close', () => {
+      host.inbox.runAll();
+      this.#stop('hungUp');
+    });
   }
 
   get open(): boolean {
@@ -98,7 +103,7 @@ export class Connection implements Outlet {
     this.close(CloseCode.tooSlow, 'too slow');
   }
 
-  #receive(frame: Buffer, binary: boolean): void {
+  receive(frame: Buffer, binary: boolean): void {
     this.heard = true;
     if (this.#state !== 'open') {
       // It is read only to find its close frame, which a flood must not be able to put off.
@@ -140,12 +145,12 @@ export class Connection implements Outlet {
 
   #answerPing(payload: Buffer): void {
     if (this.open && this.outbox.backlog < BACKLOG_BYTES && this.excess === 0) this.#webSocket.pong(payload);
-    this.#receive(NO_OPS, false);
+    this.receive(NO_OPS, false);
   }
 
   #notePong(payload: Buffer): void {
     this.heard = true;
-    if (!this.outbox.takePong()) this.#receive(NO_OPS, false);
+    if (!this.outbox.takePong()) this.receive(NO_OPS, false);
     else if (this.player && payload.length > 0) this.#host.confirmed(this.player, payload.toString('latin1'));
   }
 
