@@ -51,7 +51,8 @@ export async function startGateway({ settings, store, logger, metrics, routes }:
   const { limits, delivery } = settings;
   const verifyToken = await tokenVerifier(settings.tokens);
   const meters = new Meters(metrics);
-  const flusher = new Flusher(delivery.maxDelayMs, meters);
+  const inbox = new Inbox();
+  const flusher = new Flusher(delivery.maxDelayMs, inbox, meters);
   const policy = new Policy(limits, messageHook(settings.hook, logger));
   const overheard = new Overheard(limits.reportBytes);
   const audience = new Audience(flusher.lists, overheard, meters);
@@ -95,7 +96,7 @@ export async function startGateway({ settings, store, logger, metrics, routes }:
     logger,
   });
   const connections = new Connections(settings, {
-    inbox: new Inbox(),
+    inbox,
     flusher,
     outboxBytes: delivery.outboxBytes,
     run: (connection, frame, binary) => dispatcher.run(connection, frame, binary),

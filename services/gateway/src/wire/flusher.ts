@@ -1,6 +1,7 @@
 import type { Meters } from '../meters.ts';
 import { EventLists } from './event-lists.ts';
 import { Framer } from './frames.ts';
+import type { Inbox } from './inbox.ts';
 import type { Outbox } from './outbox.ts';
 
 /** Writing and reading take turns. A turn of writing lasts this long, or as long as the reading before it. */
@@ -21,6 +22,7 @@ export class Flusher {
   readonly framer: Framer = new Framer(this.lists);
   readonly meters: Meters;
   readonly #maxDelayMs: number;
+  readonly #inbox: Inbox;
   /** By list. */
   readonly #outboxes: (Outbox | undefined)[] = [];
   /** From `#next` on: the lists that wait, and when each began to. */
@@ -33,7 +35,8 @@ export class Flusher {
   #share = 0;
   #lagMs = 0;
 
-  constructor(maxDelayMs: number, meters: Meters) {
+  constructor(maxDelayMs: number, inbox: Inbox, meters: Meters) {
+    this.#inbox = inbox;
     this.#maxDelayMs = maxDelayMs;
     this.meters = meters;
   }
@@ -76,6 +79,8 @@ export class Flusher {
   }
 
   readonly #writeSlice = (): void => {
+    // What has been read is still in time for this slice.
+    this.#inbox.runAll();
     const began = performance.now();
     const queue = this.#queue;
     const since = this.#since;
