@@ -6,10 +6,9 @@ import type { Logger } from 'pino';
 import type { Registry } from 'prom-client';
 import { Audience } from './chat/audience.ts';
 import { blockHandlers } from './chat/blocks.ts';
-import { Chat } from './chat/chat.ts';
+import { chatHandlers } from './chat/chat.ts';
 import { historyHandlers } from './chat/history.ts';
 import { messageHook } from './chat/hook.ts';
-import { LocalChat } from './chat/local-chat.ts';
 import { Memberships } from './chat/memberships.ts';
 import { Overheard } from './chat/overheard.ts';
 import { Policy } from './chat/policy.ts';
@@ -57,7 +56,10 @@ export async function startGateway({ settings, store, logger, metrics, routes }:
   const overheard = new Overheard(limits.reportBytes);
   const audience = new Audience(flusher.lists, overheard, meters);
   const notifier = new Notifier(store, logger);
-  const { said } = notifier;
+  const said = (event: string, cursor?: string): void => {
+    meters.messages++;
+    notifier.said(event, cursor);
+  };
   const lease = new Lease(store, logger, notifier.wentOffline);
 
   const listeners: PlayerListener[] = [];
@@ -74,7 +76,6 @@ export async function startGateway({ settings, store, logger, metrics, routes }:
   const sessions = new Sessions({ store, memberships, listeners, logger, feeds, records, departures, verifyToken });
   const { players } = sessions;
   const scenes = new Scenes({ settings, store, logger, meters, flusher, policy, audience, said, players });
-  const localChat = new LocalChat({ store, policy, meters, said });
   listeners.push(audience, scenes, notifier);
 
   const moderation = await startModeration({ store, logger, meters, policy, memberships, overheard, players });
@@ -85,7 +86,7 @@ export async function startGateway({ settings, store, logger, metrics, routes }:
       ...sessions.handlers,
       ...scenes.handlers,
       ...memberships.handlers,
-      ...new Chat({ settings, store, policy, memberships, localChat, meters, said }).handlers,
+      ...chatHandlers({ settings, store, policy, memberships, said }),
       ...new Teams(store, memberships, settings.playerTeams).handlers,
       ...historyHandlers(store, memberships),
       ...blockHandlers(store, limits.blocks),

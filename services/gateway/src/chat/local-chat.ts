@@ -1,60 +1,55 @@
-import { encodeMessage, type OpResult, Refusal } from '@earshot/protocol';
+import { encodeMessage, Refusal } from '@earshot/protocol';
 import { RECEIPT_MS, type ReceiptNote } from '@earshot/store';
 import type { Player } from '../players/player.ts';
 import { spotOf } from '../scenes/spot.ts';
 import type { OpOf } from '../wire/dispatch.ts';
-import type { ChatParts } from './chat.ts';
 import type { Approved } from './policy.ts';
+import { resultOf, type Said, type SpeechParts } from './speech.ts';
 
 const REMEMBERED_KEYS = 512;
 
-type Said = OpResult<'say'>;
-
 /** Speech to those within earshot. Without a key or a hook it needs no promise and no reply from Redis. */
-export class LocalChat {
-  readonly #parts: Pick<ChatParts, 'store' | 'policy' | 'meters' | 'said'>;
+export function sayLocally(parts: SpeechParts, player: Player, op: OpOf<'say'>): Said | Promise<Said> {
+  return op.key === undefined ? admit(parts, player, op) : admitOnce(parts, player, op, op.key);
+}
 
-  constructor(parts: Pick<ChatParts, 'store' | 'policy' | 'meters' | 'said'>) {
-    this.#parts = parts;
-  }
+/** Neighbours must be able to talk while Redis is away, so the connection remembers its own keys as well. */
+async function admitOnce(parts: SpeechParts, player: Player, op: OpOf<'say'>, key: string): Promise<Said> {
+  const { receipts } = parts.store;
+  const remembered = player.receipts?.get(key);
+  if (remembered && remembered.expiresAt > Date.now()) return { id: remembered.id };
+  const earlier = await receipts.recall(player.id, key, player.mailbox.feed.log).catch(unlessUnavailable);
+  if (earlier) return resultOf(earlier);
+  const result = await admit(parts, player, op);
+  remember(player, key, result);
+  receipts.keep(player.id, key, result).catch(() => {});
+  return result;
+}
 
-  say(player: Player, op: OpOf<'say'>): Said | Promise<Said> {
-    return op.key === undefined ? this.#admit(player, op) : this.#sayOnce(player, op, op.key);
-  }
+function admit(parts: SpeechParts, player: Player, { text, data, range = 'say' }: OpOf<'say'>): Said | Promise<Said> {
+  // An unknown range is refused before the message costs anything.
+  spotOf(player).line.geometry.range(range);
+  const approved = parts.policy.admit(player, { channel: 'local', text, data });
+  if (approved instanceof Promise) return approved.then((late) => speak(parts, player, range, late));
+  return speak(parts, player, range, approved);
+}
 
-  #admit(player: Player, { text, data, range = 'say' }: OpOf<'say'>): Said | Promise<Said> {
-    spotOf(player).line.geometry.range(range);
-    const approved = this.#parts.policy.admit(player, { channel: 'local', text, data });
-    if (approved instanceof Promise) return approved.then((late) => this.#speak(player, range, late));
-    return this.#speak(player, range, approved);
-  }
-
-  #speak(player: Player, range: string, { text, data, authorOnly }: Approved): Said {
-    const id = this.#parts.store.ids.next();
-    const event = encodeMessage({ id, channel: 'local', speaker: player.speaker, text, data, range });
-    if (authorOnly) {
-      player.outbox.push(Buffer.from(event));
-      return { id };
-    }
+function speak(
+  { store, said }: SpeechParts,
+  player: Player,
+  range: string,
+  { text, data, authorOnly }: Approved,
+): Said {
+  const id = store.ids.next();
+  const event = encodeMessage({ id, channel: 'local', speaker: player.speaker, text, data, range });
+  if (authorOnly) {
+    player.outbox.push(Buffer.from(event));
+  } else {
     const spot = spotOf(player);
     spot.line.speak(spot, range, event, player.id);
-    this.#parts.meters.messages++;
-    this.#parts.said(event);
-    return { id };
+    said(event);
   }
-
-  /** Neighbours must be able to talk while Redis is away, so the connection remembers its own keys as well. */
-  async #sayOnce(player: Player, op: OpOf<'say'>, key: string): Promise<Said> {
-    const { receipts } = this.#parts.store;
-    const remembered = player.receipts?.get(key);
-    if (remembered && remembered.expiresAt > Date.now()) return { id: remembered.id };
-    const earlier = await receipts.recall(player.id, key, player.mailbox.feed.log).catch(unlessUnavailable);
-    if (earlier) return earlier.cursor ? { ...earlier.note, cursor: earlier.cursor } : earlier.note;
-    const said = await this.#admit(player, op);
-    remember(player, key, said);
-    receipts.keep(player.id, key, said).catch(() => {});
-    return said;
-  }
+  return { id };
 }
 
 function remember(player: Player, key: string, { id }: ReceiptNote): void {

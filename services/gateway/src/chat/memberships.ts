@@ -3,7 +3,6 @@ import type { Joining, Store } from '@earshot/store';
 import type { ChannelFeed } from '../logs/channel-feed.ts';
 import type { Feeds } from '../logs/feeds.ts';
 import type { Reader } from '../logs/reader.ts';
-import { rateLimited } from '../players/allowance.ts';
 import type { Player } from '../players/player.ts';
 import type { Handlers, OpOf } from '../wire/dispatch.ts';
 import { fitReply } from '../wire/pages.ts';
@@ -65,13 +64,11 @@ export class Memberships {
   }
 
   async followAll(player: Player, channels: Map<string, Joining>): Promise<void> {
-    const settled = [...channels].filter(([channel, { cursor }]) => cursor !== '' && this.hasType(channel));
+    // A type may have been taken out of the settings since the player joined.
+    const settled = [...channels].filter(
+      ([channel, { cursor }]) => cursor !== '' && this.#store.channels.hasType(channel),
+    );
     await Promise.all(settled.map(([channel, { cursor }]) => this.follow(player, channel, cursor)));
-  }
-
-  /** A type may have been taken out of the settings since the player joined. */
-  hasType(channel: string): boolean {
-    return Object.hasOwn(this.#store.channels.types, channel.slice(0, channel.indexOf(':')));
   }
 
   /** The feed of one of the player's channels; a promise only if the player has to be looked up first. */
@@ -82,8 +79,7 @@ export class Memberships {
 
   /** Joins, teams, invitations and reports all disturb others, and share one limit. */
   chargeSocial(player: Player): void {
-    const wait = player.isServer ? 0 : player.allowance.take('social', this.#socialRate, Date.now());
-    if (wait > 0) throw rateLimited('too many joins, invitations or reports', wait);
+    player.pay('social', this.#socialRate, 'too many joins, invitations or reports');
   }
 
   async admit(player: Player, channel: string, how: 'join' | 'accept' | 'found'): Promise<{ cursor: string }> {

@@ -1,10 +1,10 @@
-import { type Claims, cleanText, type Speaker, speakerOf } from '@earshot/protocol';
+import { type Claims, cleanText, type Rate, type Speaker, speakerOf } from '@earshot/protocol';
 import type { Invitation, PlayerRecord, ReceiptNote, Sanction } from '@earshot/store';
 import type { Reader } from '../logs/reader.ts';
 import type { Spot } from '../scenes/spot.ts';
 import type { Connection } from '../wire/connection.ts';
 import type { Outbox } from '../wire/outbox.ts';
-import type { Allowance } from './allowance.ts';
+import { type Allowance, rateLimited } from './allowance.ts';
 
 /**
  * A signed-in connection, of a player or of a game server, with the copy of its record that lets it speak and hear
@@ -61,6 +61,12 @@ export class Player {
     this.grants = scenes ?? [];
     this.issuedAt = Math.max(0, Math.floor((iat ?? 0) * 1000));
     this.expiresAt = exp * 1000;
+  }
+
+  /** Spends a token of one of the player's limits, or throws `rate_limited`. Game servers have no limits. */
+  pay(bucket: string, rate: Rate, cause: string): void {
+    const wait = this.isServer ? 0 : this.allowance.take(bucket, rate, Date.now());
+    if (wait > 0) throw rateLimited(cause, wait);
   }
 
   reader(channel: string): Reader | undefined {

@@ -84,8 +84,8 @@ export class Sessions {
   }
 
   async #welcome(player: Player, record: PlayerRecord, resume: Record<string, string>): Promise<void> {
-    const { memberships, records, listeners } = this.#parts;
-    const joined = [...record.channels.keys()].filter((channel) => memberships.hasType(channel));
+    const { store, memberships, records, listeners } = this.#parts;
+    const joined = [...record.channels.keys()].filter((channel) => store.channels.hasType(channel));
     const names = player.isServer ? joined : ['world', ...joined];
     const heads = await Promise.all(names.map((channel) => memberships.enrol(player, channel)));
     const channels: Record<string, string> = {};

@@ -1,5 +1,4 @@
 import { cellChannel, type OpResult, type Place, type Rate, Refusal } from '@earshot/protocol';
-import { rateLimited } from '../players/allowance.ts';
 import type { Player } from '../players/player.ts';
 import type { OpOf } from '../wire/dispatch.ts';
 import { encodeEmit, encodeState } from './appearance.ts';
@@ -58,7 +57,7 @@ export class PlayerOps {
 
   lines(player: Player, { scene = spotOf(player).line.scene }: OpOf<'lines'>): Promise<OpResult<'lines'>> {
     if (scene !== player.spot?.line.scene) requireGrant(player, scene);
-    pay(player, 'lines', LISTINGS, 'too many listings of lines');
+    player.pay('lines', LISTINGS, 'too many listings of lines');
     return this.#seating.list(scene);
   }
 
@@ -114,12 +113,7 @@ function ownSpot(player: Player, id: string | undefined): Spot {
 
 function payForShow(player: Player, { line }: Spot): void {
   const perSecond = line.geometry.settings.emitRate;
-  pay(player, 'show', { burst: Math.max(1, 2 * perSecond), perSecond }, 'too many state and emit ops');
-}
-
-function pay(player: Player, bucket: string, rate: Rate, cause: string): void {
-  const wait = player.isServer ? 0 : player.allowance.take(bucket, rate, Date.now());
-  if (wait > 0) throw rateLimited(cause, wait);
+  player.pay('show', { burst: Math.max(1, 2 * perSecond), perSecond }, 'too many state and emit ops');
 }
 
 function placeOf({ line: { scene, number: line }, cx, cy }: Spot): Place {

@@ -53,7 +53,7 @@ export class Connection implements Outlet {
     this.#host = host;
     this.compresses = webSocket.extensions !== '';
     this.outbox = new Outbox(socket, this, host.flusher);
-    webSocket.on('message', (frame: Buffer, binary: boolean) => host.inbox.add(this, frame, binary));
+    webSocket.on('message', (frame: Buffer, binary: boolean) => host.inbox.add(() => this.#receive(frame, binary)));
     webSocket.on('ping', (payload) => this.#answerPing(payload));
     webSocket.on('pong', (payload) => this.#notePong(payload));
     webSocket.on('close', () => {
@@ -103,7 +103,7 @@ export class Connection implements Outlet {
     this.close(CloseCode.tooSlow, 'too slow');
   }
 
-  receive(frame: Buffer, binary: boolean): void {
+  #receive(frame: Buffer, binary: boolean): void {
     this.heard = true;
     if (this.#state !== 'open') {
       // It is read only to find its close frame, which a flood must not be able to put off.
@@ -145,12 +145,12 @@ export class Connection implements Outlet {
 
   #answerPing(payload: Buffer): void {
     if (this.open && this.outbox.backlog < BACKLOG_BYTES && this.excess === 0) this.#webSocket.pong(payload);
-    this.receive(NO_OPS, false);
+    this.#receive(NO_OPS, false);
   }
 
   #notePong(payload: Buffer): void {
     this.heard = true;
-    if (!this.outbox.takePong()) this.receive(NO_OPS, false);
+    if (!this.outbox.takePong()) this.#receive(NO_OPS, false);
     else if (this.player && payload.length > 0) this.#host.confirmed(this.player, payload.toString('latin1'));
   }
 

@@ -1,5 +1,3 @@
-import type { Connection } from './connection.ts';
-
 /** Bounds what a flood can heap up before its connection is made to rest. */
 const MOST_FRAMES = 256;
 
@@ -8,17 +6,15 @@ const MOST_FRAMES = 256;
  * system calls keep emptying the CPU's caches, and ops that run in a row find their code and data still there.
  */
 export class Inbox {
-  #waiting: [connection: Connection, frame: Buffer, binary: boolean][] = [];
+  readonly #waiting: (() => void)[] = [];
 
-  add(connection: Connection, frame: Buffer, binary: boolean): void {
-    const count = this.#waiting.push([connection, frame, binary]);
+  add(runFrame: () => void): void {
+    const count = this.#waiting.push(runFrame);
     if (count === 1) setImmediate(this.runAll);
     else if (count === MOST_FRAMES) this.runAll();
   }
 
   readonly runAll = (): void => {
-    const waiting = this.#waiting;
-    this.#waiting = [];
-    for (const [connection, frame, binary] of waiting) connection.receive(frame, binary);
+    for (const runFrame of this.#waiting.splice(0)) runFrame();
   };
 }

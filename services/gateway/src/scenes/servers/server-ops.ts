@@ -2,7 +2,6 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { cleanText, encodeMessage, type OpResult, quote, Refusal, speakerOf } from '@earshot/protocol';
 import { inSlices, type Store } from '@earshot/store';
 import type { Policy } from '../../chat/policy.ts';
-import type { Meters } from '../../meters.ts';
 import type { Player } from '../../players/player.ts';
 import type { Handlers, OpOf } from '../../wire/dispatch.ts';
 import { encodeEmit, encodeState } from '../appearance.ts';
@@ -26,7 +25,6 @@ export interface ServerOpParts {
   servers: GameServers;
   lookups: Lookups;
   policy: Policy;
-  meters: Meters;
   said(event: string): void;
 }
 
@@ -154,7 +152,7 @@ export class ServerOps {
   }
 
   async #speak(player: Player, op: OpOf<'speak'>): Promise<OpResult<'speak'>> {
-    const { servers, policy, store, lookups, meters } = this.#parts;
+    const { servers, policy, store, lookups } = this.#parts;
     const { as, to } = op;
     if (to !== undefined && op.range !== undefined) throw new Refusal('bad_request', 'give either range or to');
     const { text, data, authorOnly } = await policy.admit(player, {
@@ -176,7 +174,6 @@ export class ServerOps {
     if (to === undefined) line.speakAt(puppet, range!, event, as);
     else if (!(await lookups.remark({ scene: line.scene, to, from: as, event })))
       throw new Refusal('not_found', `${quote(to)} is not in ${quote(line.scene)}`);
-    meters.messages++;
     this.#parts.said(event);
     return { id };
   }

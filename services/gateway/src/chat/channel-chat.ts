@@ -1,0 +1,38 @@
+import { encodeMessage, Refusal } from '@earshot/protocol';
+import type { Player } from '../players/player.ts';
+import type { OpOf } from '../wire/dispatch.ts';
+import { resultOf, type Said, type SpeechParts } from './speech.ts';
+
+/** Appends a message to its channel's log. It reaches everyone, its author too, by the channel's feed. */
+export async function sayOnChannel(parts: SpeechParts, player: Player, op: OpOf<'say'>): Promise<Said> {
+  const { store, policy, memberships, said } = parts;
+  const { channel, key } = op;
+  if (op.range !== undefined) throw new Refusal('bad_request', 'range is for the local channel only');
+  if (key !== undefined) {
+    store.channels.typeOf(channel);
+    const earlier = await store.receipts.recall(player.id, key, store.keys.channel(channel));
+    if (earlier) return resultOf(earlier);
+  }
+  const { log, keeping } = await memberships.feedOf(player, channel);
+  const draft = { channel, text: op.text, data: op.data };
+  const { text, data, authorOnly } = await policy.admit(player, draft, keeping);
+  try {
+    const id = store.ids.next();
+    const event = encodeMessage({ id, channel, speaker: player.speaker, text, data });
+    const check = channel === 'world' ? undefined : 'member';
+    const { outcome } = await store.logs.append(log, keeping, {
+      event,
+      author: player.id,
+      check,
+      authorOnly,
+      key,
+      note: { id },
+    });
+    if (typeof outcome === 'string') throw new Refusal('forbidden', `you are not in ${channel}`);
+    if (!authorOnly && outcome.note.id === id) said(event, outcome.cursor);
+    return resultOf(outcome);
+  } catch (error) {
+    policy.refund(player, draft, keeping);
+    throw error;
+  }
+}

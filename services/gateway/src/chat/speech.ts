@@ -1,0 +1,20 @@
+import type { OpResult, Settings } from '@earshot/protocol';
+import type { Receipt, Store } from '@earshot/store';
+import type { Memberships } from './memberships.ts';
+import type { Policy } from './policy.ts';
+
+/** What local chat, channels and whispers all need. */
+export interface SpeechParts {
+  settings: Settings;
+  store: Store;
+  policy: Policy;
+  memberships: Memberships;
+  /** Called with each message that others may see, once it is sent. */
+  said(event: string, cursor?: string): void;
+}
+
+export type Said = OpResult<'say'>;
+
+export function resultOf({ note, cursor }: Receipt): Said {
+  return cursor ? { ...note, cursor } : note;
+}
