@@ -17,7 +17,8 @@ const PEERS = fileURLToPath(new URL('../../../node_modules/.cache/earshot-peers'
 
 export interface Server {
   urls: string[];
-  dialect: Dialect;
+  /** For players of one instance of the scene. */
+  dialect(instance: number): Dialect;
   /** Processor seconds so far. */
   cpu(): Promise<{ gateways: number; redis: number }>;
   /** Resident bytes, without Redis. */
@@ -32,12 +33,15 @@ const talk: Pick<Dialect, 'move' | 'say'> = {
 };
 
 /** The built command with its default settings, but for the rate limits and a single range of 50. */
-export async function startEarshot(gateways: number = 1): Promise<Server> {
+export async function startEarshot(gateways: number = 1, settings: object = {}): Promise<Server> {
   const redis = await startRedis();
   const tokens = { secret: randomBytes(24).toString('hex') };
   const config = join(redis.folder, 'earshot.json');
   const scenes = { default: { ranges: { say: 50 } } };
-  await writeFile(config, JSON.stringify({ redis: { url: redis.url }, tokens, scenes, limits: NO_LIMITS }));
+  await writeFile(
+    config,
+    JSON.stringify({ redis: { url: redis.url }, tokens, scenes, limits: NO_LIMITS, ...settings }),
+  );
   const group = await startGroup(gateways, (port) => [
     process.execPath,
     COMMAND,
@@ -47,15 +51,14 @@ export async function startEarshot(gateways: number = 1): Promise<Server> {
     '--port',
     port,
   ]);
-  const { endpoint, join: signIn } = earshotDialect({
-    tokens,
-    tokenSeconds: 3600,
-    scene: 'default',
-    idPrefix: 'player-',
-  });
+  const dialect = (instance: number): Dialect => {
+    const options = { tokens, tokenSeconds: 3600, scene: `default/${instance}`, idPrefix: `player-${instance}-` };
+    const { endpoint, join: signIn } = earshotDialect(options);
+    return { endpoint, join: signIn, ...talk };
+  };
   return {
     urls: group.ports.map((port) => `ws://127.0.0.1:${port}/v1/connect`),
-    dialect: { endpoint, join: signIn, ...talk },
+    dialect,
     cpu: async () => ({ gateways: await group.cpu(), redis: await redis.cpuSeconds() }),
     memory: group.memory,
     stop: () => group.stop().then(() => redis.stop()),
@@ -69,7 +72,11 @@ export async function startUws(): Promise<Server> {
   const group = await startGroup(1, (port) => [bun, fileURLToPath(new URL('uws-server.js', import.meta.url)), port]);
   return {
     urls: [`ws://127.0.0.1:${group.ports[0]}`],
-    dialect: { endpoint: (url, index) => `${url}/player-${index}`, join: async (bot) => talk.move(bot), ...talk },
+    dialect: (instance) => ({
+      endpoint: (url, index) => `${url}/player-${instance}-${index}`,
+      join: async (bot) => talk.move(bot),
+      ...talk,
+    }),
     cpu: async () => ({ gateways: await group.cpu(), redis: 0 }),
     memory: group.memory,
     stop: group.stop,

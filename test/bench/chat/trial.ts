@@ -1,16 +1,20 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { startSwarm } from '../../../packages/cli/src/commands/bench/swarm.ts';
+import type { Dialect } from '../../../packages/cli/src/commands/bench/dialect.ts';
+import { type Swarm, startSwarm } from '../../../packages/cli/src/commands/bench/swarm.ts';
 import { onServerCore } from './cores.ts';
 import type { Server } from './servers.ts';
 
 const P99_LIMIT_MS = 100;
 const SECONDS = 3;
 
-export interface Workload {
+export interface Crowd {
   scenario: 'town' | 'world';
   players: number;
   hearers: number;
   movesPerSecond: number;
+}
+
+export interface Workload extends Crowd {
   /** Messages a second: the fixed rate, or where the search for capacity starts. */
   rate: number;
   search: boolean;
@@ -30,6 +34,12 @@ export interface Outcome {
   kbPerPlayer: number;
 }
 
+/** Every 25th player checks what it hears. */
+export function connect(crowd: Crowd, urls: string[], dialect: Dialect, seed: number): Promise<Swarm> {
+  const sample = Math.ceil(crowd.players / 25);
+  return startSwarm({ ...crowd, urls, range: 50, cellSize: 50, sample, seed, joinSeconds: 60 }, dialect);
+}
+
 /** Starts a server, connects the workload's players, and measures one rate or finds the highest that holds. */
 export async function trial(start: () => Promise<Server>, workload: Workload, seed: number): Promise<Outcome> {
   const { players, rate } = workload;
@@ -37,16 +47,7 @@ export async function trial(start: () => Promise<Server>, workload: Workload, se
   try {
     await sleep(500);
     const idleBytes = await server.memory();
-    const plan = {
-      ...workload,
-      urls: server.urls,
-      range: 50,
-      cellSize: 50,
-      sample: Math.ceil(players / 25),
-      seed,
-      joinSeconds: 60,
-    };
-    const swarm = await startSwarm(plan, server.dialect);
+    const swarm = await connect(workload, server.urls, server.dialect(0), seed);
     await sleep(1000);
     const kbPerPlayer = ((await server.memory()) - idleBytes) / players / 1024;
 
