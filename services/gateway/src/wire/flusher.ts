@@ -2,12 +2,12 @@ import type { Meters } from '../meters.ts';
 import { EventLists } from './event-lists.ts';
 import { Framer } from './frames.ts';
 import type { Inbox } from './inbox.ts';
-import type { Outbox } from './outbox.ts';
+import { Outbox } from './outbox.ts';
 
 /** Writing and reading take turns. A turn of writing lasts this long, or as long as the reading before it. */
 const SLICE_MS = 2;
 const LONGEST_SLICE_MS = 10;
-const WRITES_PER_CLOCK_READING = 16;
+const OUTBOXES_PER_GROUP = 12;
 /** Writing's share of the time: up to the first, nothing waits; from the second, events wait the longest. */
 const QUIET_SHARE = 0.08;
 const BUSY_SHARE = 0.25;
@@ -88,14 +88,14 @@ export class Flusher {
     const deadline = began + Math.min(LONGEST_SLICE_MS, Math.max(SLICE_MS, began - this.#now));
     const waitedMs = began - since[this.#next]!;
     this.#lagMs = Math.max(0, waitedMs - this.#delayMs);
-    let written = 0;
-    while (this.#next < queue.length && since[this.#next]! <= dueSince) {
-      this.#outboxes[queue[this.#next++]!]?.flush();
-      if (++written % WRITES_PER_CLOCK_READING === 0 && performance.now() > deadline) break;
+    const first = this.#next;
+    let ended = began;
+    while (ended <= deadline && this.#isDue(dueSince)) {
+      Outbox.flushAll(this.#takeGroup(dueSince), this.framer);
+      ended = performance.now();
     }
-    const ended = performance.now();
     this.#advance(ended, ended - began);
-    if (written > 0) this.meters.waited(waitedMs);
+    if (this.#next > first) this.meters.waited(waitedMs);
     if (2 * this.#next >= queue.length) {
       queue.splice(0, this.#next);
       since.splice(0, this.#next);
@@ -104,6 +104,19 @@ export class Flusher {
     if (this.#next < queue.length) this.#wake(since[this.#next]! + this.#delayMs - ended);
     else this.#scheduled = false;
   };
+
+  #isDue(dueSince: number): boolean {
+    return this.#next < this.#queue.length && this.#since[this.#next]! <= dueSince;
+  }
+
+  #takeGroup(dueSince: number): Outbox[] {
+    const group: Outbox[] = [];
+    while (group.length < OUTBOXES_PER_GROUP && this.#isDue(dueSince)) {
+      const outbox = this.#outboxes[this.#queue[this.#next++]!];
+      if (outbox) group.push(outbox);
+    }
+    return group;
+  }
 
   #advance(now: number, writingMs: number): void {
     this.#share = this.#share * Math.exp((this.#now - now) / SHARE_MEMORY_MS) + writingMs / SHARE_MEMORY_MS;

@@ -28,6 +28,7 @@ const step = fc.oneof(
     arbitrary: fc.record({ flush: outbox, ping: fc.option(fc.constant('17-3'), { nil: undefined, freq: 2 }) }),
   },
   { weight: 1, arbitrary: fc.record({ replace: outbox }) },
+  { weight: 1, arbitrary: fc.constant({ rewind: true }) },
 );
 
 test('each outbox gets its own events whole and in order, in arrays of at most 16 KiB unless alone, and nothing stays held', () => {
@@ -37,11 +38,14 @@ test('each outbox gets its own events whole and in order, in arrays of at most 1
     const numbers = [0, 1, 2, 3].map(() => lists.create());
     const waiting: string[][] = numbers.map(() => []);
     const flushed: [Buffer, string[], string | undefined][] = [];
-    let serial = 0;
+    let [serial, kept] = [0, 0];
     for (const action of [...steps, ...[0, 1, 2, 3].map((flush) => ({ flush, ping: undefined }))]) {
       if ('flush' in action) {
-        framer.frame(numbers[action.flush]!, false, action.ping);
-        flushed.push([framer.keep(0), waiting[action.flush]!.splice(0), action.ping]);
+        const frames = framer.frame(numbers[action.flush]!, false, action.ping);
+        flushed.push([frames, waiting[action.flush]!.splice(0), action.ping]);
+      } else if ('rewind' in action) {
+        for (; kept < flushed.length; kept++) flushed[kept]![0] = framer.keep(flushed[kept]![0], 0);
+        framer.rewind();
       } else if ('replace' in action) {
         lists.destroy(numbers[action.replace]!);
         numbers[action.replace] = lists.create();
@@ -68,4 +72,36 @@ test('each outbox gets its own events whole and in order, in arrays of at most 1
     expect(lists.events.filter(Boolean)).toEqual([]);
   });
   fc.assert(property, { seed: 1, numRuns: 200 });
+});
+
+test('outboxes with the same large events share their frames, also past a rewind and when they keep them', () => {
+  const lists = new EventLists(() => {});
+  const framer = new Framer(lists);
+  const numbers = [0, 1, 2, 3, 4].map(() => lists.create());
+  const events = ['x', 'y'].map((letter) => Buffer.from(JSON.stringify(letter.repeat(2000))));
+  for (const [at, list] of numbers.entries())
+    for (const event of at % 3 === 0 ? [Buffer.from('"own"')] : events) lists.add(event, list);
+  const frame = (at: number) => framer.frame(numbers[at]!, false, undefined);
+  const texts = (frames: Buffer[]) => frames.map((bytes) => String(decode(bytes).frames));
+
+  const before = [0, 1, 2].map(frame);
+  expect(before[2]).toBe(before[1]);
+  const kept = before.map((frames) => framer.keep(frames, 0));
+  expect(kept[2]!.buffer === kept[1]!.buffer && kept[2]!.byteOffset === kept[1]!.byteOffset).toBe(true);
+  framer.rewind();
+  const after = [3, 4].map(frame);
+  expect(after[1]!.byteOffset).toBe(0);
+  expect(texts([...kept, ...after])).toEqual(['["own"]', `[${events}]`, `[${events}]`, '["own"]', `[${events}]`]);
+});
+
+test('frames too large for the scratch space are whole, and leave it alone', () => {
+  const lists = new EventLists(() => {});
+  const framer = new Framer(lists);
+  const [small, large] = [lists.create(), lists.create()];
+  lists.add(Buffer.from('"small"'), small);
+  for (let i = 0; i < 600; i++) lists.add(Buffer.from(JSON.stringify(String(i).padEnd(16_000))), large);
+  const frames = [small, large].map((list) => framer.frame(list, false, undefined));
+  const [few, many] = frames.map((bytes) => decode(bytes).frames.flatMap((frame) => JSON.parse(String(frame))));
+  expect(few).toEqual(['small']);
+  expect(many!.map(Number)).toEqual(Array.from({ length: 600 }, (_, i) => i));
 });

@@ -10,118 +10,145 @@ const COMMA = 0x2c;
 const CLOSE_BRACKET = 0x5d;
 const USUAL_HEADER = 4;
 const LONGEST_HEADER = 10;
-const SCRATCH_BYTES = 64 * 1024;
-const LARGEST_KEPT = 2 * 1024 * 1024;
+/** Untouched pages cost no memory. A new buffer for each large layout would set off full garbage collections. */
+const SCRATCH_BYTES = 8 * 1024 * 1024;
+const WORTH_SHARING = 512;
 const WORTH_COMPRESSING = 512;
 const DEFLATE = { level: 1, finishFlush: constants.Z_SYNC_FLUSH };
 
 /** The most that one outbox item may hold and still fit a frame. */
 export const ITEM_BYTES: number = FRAME_BYTES - 2;
 
+/** Frames that are kept for the next outbox, in case it holds the same events. */
+interface Shared {
+  events: Uint8Array[];
+  compressed: boolean;
+  frames: Buffer;
+  /** A copy, made when the first socket could not take them all. */
+  kept: Buffer | undefined;
+}
+
 /**
- * Lays an outbox out as finished WebSocket frames, so that a flush is one write. Outboxes in a row that hold the same
- * large events, as a busy channel's do, share one layout.
+ * Lays an outbox out as finished WebSocket frames, so that a flush is one write. Outboxes that hold the same large
+ * events, as a busy channel's do, share one layout.
  */
 export class Framer {
-  /** The frames are the first `length` bytes, until the next call of `frame`. */
-  bytes: Buffer = Buffer.allocUnsafeSlow(SCRATCH_BYTES);
-  length = 0;
   readonly #lists: EventLists;
-  /** The events that `bytes` holds, if they are worth comparing with the next outbox's. */
-  #shared: Uint8Array[] | undefined;
-  #compressed = false;
-  #lent = false;
+  readonly #scratch = Buffer.allocUnsafeSlow(SCRATCH_BYTES);
+  #used = 0;
+  #shared: Shared | undefined;
 
   constructor(lists: EventLists) {
     this.#lists = lists;
   }
 
-  /** Frames a list and empties it. Each of its items is one event, or several with commas between. */
-  frame(list: number, compress: boolean, ping: string | undefined): void {
+  /**
+   * Frames a list and empties it. Each of its items is one event, or several with commas between. The result is good
+   * until the next `rewind`.
+   */
+  frame(list: number, compress: boolean, ping: string | undefined): Buffer {
     const lists = this.#lists;
     const count = lists.read(list);
-    if (ping !== undefined || compress !== this.#compressed || !this.#holds(count)) {
-      const bytes = lists.bytes(list);
-      this.#makeRoom(bytes + count * (LONGEST_HEADER + 2) + 64);
-      this.#layOut(count, compress);
-      if (ping !== undefined)
-        this.length += 2 + this.bytes.write(ping, this.#header(PING, ping.length, this.length), 'latin1');
-      const worthSharing = ping === undefined && (compress || bytes > 512 * count);
-      this.#shared = worthSharing
-        ? Array.from(lists.tickets.subarray(0, count), (ticket) => lists.events[ticket]!)
-        : undefined;
-      this.#compressed = compress;
-    }
+    const shared = ping === undefined ? this.#sharedFrames(count, compress) : undefined;
+    const frames = shared ?? this.#newFrames(count, lists.bytes(list), compress, ping);
     lists.clear(list, count);
+    return frames;
   }
 
-  /** The frames from an offset on, in bytes that will not change. Large ones are lent rather than copied. */
-  keep(from: number): Buffer {
-    const rest = this.bytes.subarray(from, this.length);
-    if (4 * rest.length < this.bytes.length) return Buffer.from(rest);
-    this.#lent = true;
-    return rest;
+  /** Frees the scratch space, but for the shared frames, which move to its start. */
+  rewind(): void {
+    const shared = this.#shared;
+    this.#used = 0;
+    if (!shared || !this.#isScratch(shared.frames)) return;
+    this.#used = shared.frames.length;
+    if (shared.frames.byteOffset > 0) shared.frames = this.#scratch.subarray(0, shared.frames.copy(this.#scratch));
   }
 
-  #holds(count: number): boolean {
+  /** Frames from an offset on, in bytes that outlast a `rewind`. Shared ones are copied once for all who keep them. */
+  keep(frames: Buffer, from: number): Buffer {
+    if (!this.#isScratch(frames)) return frames.subarray(from);
+    if (frames !== this.#shared?.frames) return Buffer.from(frames.subarray(from));
+    this.#shared.kept ??= Buffer.from(frames);
+    return this.#shared.kept.subarray(from);
+  }
+
+  #isScratch(frames: Buffer): boolean {
+    return frames.buffer === this.#scratch.buffer;
+  }
+
+  #sharedFrames(count: number, compress: boolean): Buffer | undefined {
+    const shared = this.#shared;
+    if (shared?.events.length !== count || shared.compressed !== compress) return undefined;
     const { events, tickets } = this.#lists;
-    if (this.#shared?.length !== count) return false;
-    for (let i = 0; i < count; i++) if (events[tickets[i]!] !== this.#shared[i]) return false;
-    return true;
+    for (let i = 0; i < count; i++) if (events[tickets[i]!] !== shared.events[i]) return undefined;
+    return shared.frames;
   }
 
-  #makeRoom(room: number): void {
-    const outsized = this.bytes.length > LARGEST_KEPT && room < SCRATCH_BYTES;
-    if (this.#lent || outsized || room > this.bytes.length)
-      this.bytes = Buffer.allocUnsafeSlow(Math.max(SCRATCH_BYTES, room + (room >> 1)));
-    this.#lent = false;
-  }
-
-  /** One pass. Each payload is put behind room for the usual four-byte header, which is written afterwards. */
-  #layOut(count: number, compress: boolean): void {
-    const { events, tickets } = this.#lists;
-    const { bytes } = this;
-    let frame = 0;
-    let at = USUAL_HEADER;
-    for (let i = 0; i < count; i++) {
-      const event = events[tickets[i]!]!;
-      const { length } = event;
-      if (i > 0 && at + length + 2 > frame + USUAL_HEADER + FRAME_BYTES) {
-        frame = this.#seal(frame, at, compress);
-        at = frame + USUAL_HEADER;
-      }
-      bytes[at] = COMMA;
-      bytes.set(event, at + 1);
-      at += length + 1;
+  #newFrames(count: number, eventBytes: number, compress: boolean, ping: string | undefined): Buffer {
+    const lists = this.#lists;
+    const room = eventBytes + count * (LONGEST_HEADER + 2) + 64;
+    const inScratch = this.#used + room <= SCRATCH_BYTES;
+    const bytes = inScratch ? this.#scratch : Buffer.allocUnsafe(room);
+    const start = inScratch ? this.#used : 0;
+    let end = layOut(lists, count, compress, bytes, start);
+    if (ping !== undefined) end += 2 + bytes.write(ping, writeHeader(bytes, end, PING, ping.length), 'latin1');
+    if (inScratch) this.#used = end;
+    const frames = bytes.subarray(start, end);
+    if (ping === undefined && (compress || eventBytes > WORTH_SHARING * count)) {
+      const events = Array.from(lists.tickets.subarray(0, count), (ticket) => lists.events[ticket]!);
+      this.#shared = { events, compressed: compress, frames, kept: undefined };
     }
-    this.length = count > 0 ? this.#seal(frame, at, compress) : 0;
+    return frames;
   }
+}
 
-  /** Makes a frame of the events that end at `last`, and returns where it ends. */
-  #seal(frame: number, last: number, compress: boolean): number {
-    const { bytes } = this;
-    const payload = frame + USUAL_HEADER;
-    const length = last + 1 - payload;
-    bytes[payload] = OPEN_BRACKET;
-    bytes[last] = CLOSE_BRACKET;
-    // Each frame is compressed alone, so no socket needs a compressor's memory of its own.
-    if (compress && length >= WORTH_COMPRESSING) {
-      const deflated = deflateRawSync(bytes.subarray(payload, last + 1), DEFLATE).subarray(0, -4);
-      if (deflated.length + LONGEST_HEADER < length) {
-        const at = this.#header(COMPRESSED_TEXT, deflated.length, frame);
-        return at + deflated.copy(bytes, at);
-      }
+/** One pass. Each payload is put behind room for the usual four-byte header, which is written afterwards. */
+function layOut(
+  { events, tickets }: EventLists,
+  count: number,
+  compress: boolean,
+  bytes: Buffer,
+  start: number,
+): number {
+  let frame = start;
+  let at = frame + USUAL_HEADER;
+  for (let i = 0; i < count; i++) {
+    const event = events[tickets[i]!]!;
+    const { length } = event;
+    if (i > 0 && at + length + 2 > frame + USUAL_HEADER + FRAME_BYTES) {
+      frame = seal(bytes, frame, at, compress);
+      at = frame + USUAL_HEADER;
     }
-    const header = length < 126 ? 2 : length < 65_536 ? USUAL_HEADER : LONGEST_HEADER;
-    if (header !== USUAL_HEADER) bytes.copyWithin(frame + header, payload, last + 1);
-    return this.#header(TEXT, length, frame) + length;
+    bytes[at] = COMMA;
+    bytes.set(event, at + 1);
+    at += length + 1;
   }
+  return count > 0 ? seal(bytes, frame, at, compress) : start;
+}
 
-  #header(firstByte: number, length: number, at: number): number {
-    const { bytes } = this;
-    bytes[at] = firstByte;
-    bytes[at + 1] = length < 126 ? length : length < 65_536 ? 126 : 127;
-    if (length < 126) return at + 2;
-    return length < 65_536 ? bytes.writeUInt16BE(length, at + 2) : bytes.writeBigUInt64BE(BigInt(length), at + 2);
+/** Makes a frame of the events that end at `last`, and returns where it ends. */
+function seal(bytes: Buffer, frame: number, last: number, compress: boolean): number {
+  const payload = frame + USUAL_HEADER;
+  const length = last + 1 - payload;
+  bytes[payload] = OPEN_BRACKET;
+  bytes[last] = CLOSE_BRACKET;
+  // Each frame is compressed alone, so no socket needs a compressor's memory of its own.
+  if (compress && length >= WORTH_COMPRESSING) {
+    const deflated = deflateRawSync(bytes.subarray(payload, last + 1), DEFLATE).subarray(0, -4);
+    if (deflated.length + LONGEST_HEADER < length) {
+      const at = writeHeader(bytes, frame, COMPRESSED_TEXT, deflated.length);
+      return at + deflated.copy(bytes, at);
+    }
   }
+  const header = length < 126 ? 2 : length < 65_536 ? USUAL_HEADER : LONGEST_HEADER;
+  if (header !== USUAL_HEADER) bytes.copyWithin(frame + header, payload, last + 1);
+  return writeHeader(bytes, frame, TEXT, length) + length;
+}
+
+/** Returns where the payload starts. */
+function writeHeader(bytes: Buffer, at: number, firstByte: number, length: number): number {
+  bytes[at] = firstByte;
+  bytes[at + 1] = length < 126 ? length : length < 65_536 ? 126 : 127;
+  if (length < 126) return at + 2;
+  return length < 65_536 ? bytes.writeUInt16BE(length, at + 2) : bytes.writeBigUInt64BE(BigInt(length), at + 2);
 }

@@ -2,6 +2,7 @@ import { writeSync } from 'node:fs';
 import type { Socket } from 'node:net';
 import type { ServerEvent } from '@earshot/protocol';
 import type { Flusher } from './flusher.ts';
+import type { Framer } from './frames.ts';
 
 const GONE = -1;
 
@@ -61,31 +62,57 @@ export class Outbox {
     return this.#pongsDue > 0 && this.#pongsDue-- > 0;
   }
 
-  /** Everything that waits goes out in one write. */
   flush(): void {
-    if (this.list === GONE) return;
-    const { framer, meters } = this.#flusher;
-    const socket = this.#socket;
-    framer.frame(this.list, this.#outlet.compresses, this.#ping);
-    if (this.#ping !== undefined) this.#pongsDue++;
-    this.#ping = undefined;
-    // Once a socket has lost its handle, its descriptor may already be someone else's.
-    if (framer.length === 0 || !socket._handle || !this.#outlet.open) return;
+    if (this.list !== GONE) Outbox.flushAll([this], this.#flusher.framer);
+  }
 
-    const behind = socket.writableLength;
-    if (behind > 0 && behind > this.#outlet.patience) {
-      this.#outlet.fellBehind();
-      return;
-    }
-    const written = behind === 0 && this.#descriptor >= 0 ? tryWrite(this.#descriptor, framer.bytes, framer.length) : 0;
-    if (written < framer.length) socket.write(framer.keep(written));
-    meters.writes++;
-    meters.bytesSent += framer.length;
+  /**
+   * Everything that waits goes out in one write a socket. Each step is taken for all the outboxes before the next, so
+   * that their cache misses overlap instead of each following a system call.
+   */
+  static flushAll(outboxes: readonly Outbox[], framer: Framer): void {
+    const descriptors = outboxes.map((outbox) => outbox.#clearDescriptor());
+    const frames = outboxes.map((outbox) => outbox.#frame(framer));
+    for (let i = 0; i < outboxes.length; i++) outboxes[i]!.#write(frames[i]!, descriptors[i]!);
+    framer.rewind();
   }
 
   close(): void {
     this.#flusher.detach(this.list);
     this.list = GONE;
+  }
+
+  /** Once a socket has lost its handle, its descriptor may already be someone else's. */
+  get #writable(): boolean {
+    return Boolean(this.#socket._handle) && this.#outlet.open;
+  }
+
+  /** Negative unless the socket can be written to with nothing ahead in its stream. */
+  #clearDescriptor(): number {
+    return this.#writable && this.#socket.writableLength === 0 ? this.#descriptor : -1;
+  }
+
+  #frame(framer: Framer): Buffer {
+    const ping = this.#ping;
+    if (ping !== undefined) this.#pongsDue++;
+    this.#ping = undefined;
+    return framer.frame(this.list, this.#outlet.compresses, ping);
+  }
+
+  #write(frames: Buffer, descriptor: number): void {
+    if (frames.length === 0) return;
+    const { framer, meters } = this.#flusher;
+    const written = descriptor >= 0 ? tryWrite(descriptor, frames) : 0;
+    if (written < frames.length) {
+      if (!this.#writable) return;
+      if (this.#socket.writableLength > this.#outlet.patience) {
+        this.#outlet.fellBehind();
+        return;
+      }
+      this.#socket.write(framer.keep(frames, written));
+    }
+    meters.writes++;
+    meters.bytesSent += frames.length;
   }
 }
 
@@ -93,9 +120,9 @@ export class Outbox {
  * Writes what the kernel takes at once. Node's stream costs half as much again as the system call, so it is given only
  * the rest, and with it every wait and every error.
  */
-function tryWrite(descriptor: number, bytes: Buffer, length: number): number {
+function tryWrite(descriptor: number, bytes: Buffer): number {
   try {
-    return writeSync(descriptor, bytes, 0, length);
+    return writeSync(descriptor, bytes, 0, bytes.length);
   } catch {
     return 0;
   }
