@@ -146,7 +146,7 @@ if ARGV[3] ~= '' then
   redis.call('HSET', hash, field, '{"rev":' .. ARGV[2] .. ',"cursor":"' .. ARGV[3] .. '"}')
   redis.call('HDEL', hash, 'invite:' .. ARGV[1])
   changed()
-elseif redis.call('HDEL', hash, field) == 1 and redis.call('HLEN', hash) == redis.call('HEXISTS', hash, 'rev') then
-  redis.call('DEL', hash)
+elseif redis.call('HDEL', hash, field) == 1 then
+  dropIfBare()
 end
 `;

@@ -43,6 +43,11 @@ local function changed(notice)
   return rev
 end
 
+-- The hash of a player who was never seen goes with its last field, since nothing else would ever remove it.
+local function dropIfBare()
+  if redis.call('HLEN', hash) == redis.call('HEXISTS', hash, 'rev') then redis.call('DEL', hash) end
+end
+
 local function pastHoles(cursor, target)
   while cursor ~= target do
     local following = redis.call('HGET', holes, cursor)
@@ -107,14 +112,33 @@ if retention > 0 then redis.call('XTRIM', stream, 'MINID', digits(math.max(0, no
 vouch(ARGV[4], channel)
 local add, publish = writer()
 
--- An absent player's unread whispers are never pushed out, and no one sender can take all of the room.
+-- An absent player's unread whispers, in all and by author. They are counted once a batch, and then kept up.
+local unread, unreadFrom
+local function tally(author)
+  unread, unreadFrom[author] = unread + 1, (unreadFrom[author] or 0) + 1
+end
+
+-- No one sender can take all of the room, except the system.
 local function mailboxIsFull(author)
-  if owner[2] or redis.call('XLEN', stream) < capacity / 2 then return false end
-  local unread, own = redis.call('XRANGE', stream, '(' .. (owner[3] or '0-0'), '+'), 0
-  for _, entry in ipairs(unread) do
-    if entry[2][6] == author then own = own + 1 end
+  local share = author == '' and capacity or capacity / 2
+  if owner[2] or redis.call('XLEN', stream) < share then return false end
+  if not unread then
+    unread, unreadFrom = 0, {}
+    for _, entry in ipairs(redis.call('XRANGE', stream, '(' .. (owner[3] or '0-0'), '+')) do tally(entry[2][6]) end
   end
-  return #unread >= capacity or own >= capacity / 2
+  return unread >= capacity or (unreadFrom[author] or 0) >= share
+end
+
+-- What cannot be refused, such as a player's own copy or the notice of a deletion, must not push out unread whispers
+-- either. So a mailbox drops only what has been read, until it is twice its size.
+local function trim()
+  local length, kept = redis.call('XLEN', stream), capacity
+  if length <= capacity then return end
+  if owner[3] then
+    local read = #redis.call('XRANGE', stream, '-', owner[3], 'COUNT', length - capacity)
+    kept = math.min(length - read, 2 * capacity)
+  end
+  redis.call('XTRIM', stream, 'MAXLEN', kept)
 end
 
 local function verdict(check, author)
@@ -135,6 +159,7 @@ for at = 5, #ARGV, 4 do
   result = result or verdict(ARGV[at + 2], author)
   if not result then
     result = add(ARGV[at], author)
+    if unread then tally(author) end
     -- The system's receipts last a week, since a job that announces may be run again much later.
     local life = author == '' and 7 * 86400000 or 300000
     if receipt then redis.call('SET', receipt, '=' .. result .. ' ' .. note, 'PX', life) end
@@ -142,7 +167,7 @@ for at = 5, #ARGV, 4 do
   results[#results + 1] = result
 end
 publish()
-redis.call('XTRIM', stream, 'MAXLEN', capacity)
+trim()
 if retention > 0 then redis.call('PEXPIRE', stream, digits(retention)) end
 return results
 `;

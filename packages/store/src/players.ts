@@ -19,6 +19,7 @@ for at = 1, #ARGV, 2 do
   if ARGV[at + 1] == '' then redis.call('HDEL', hash, ARGV[at]) else redis.call('HSET', hash, ARGV[at], ARGV[at + 1]) end
 end
 if redis.call('EXISTS', hash) == 1 then changed() end
+dropIfBare()
 `;
 
 /**
@@ -52,6 +53,7 @@ elseif not redis.call('ZSCORE', people, ARGV[1]) then
   redis.call('ZADD', people, 0, ARGV[1])
 end
 changed()
+dropIfBare()
 return 1
 `;
 

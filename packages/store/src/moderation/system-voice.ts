@@ -15,9 +15,9 @@ import {
 } from '@earshot/protocol';
 import type { Posted } from '@earshot/protocol/rest';
 import { BOOT_ID_LENGTH } from '../ids.ts';
-import { keyPart, type Log } from '../keys.ts';
+import { keyPart } from '../keys.ts';
 import { areaTopic, SpeechBatch, WHOLE_CELL } from '../local-speech.ts';
-import type { Keeping } from '../logs.ts';
+import type { Appending, Entry } from '../logs.ts';
 import { sceneSettings } from '../scenes/scene-settings.ts';
 import type { Store } from '../store.ts';
 
@@ -70,14 +70,18 @@ export class SystemVoice {
     const cell = cellIn(channel);
     if (cell) return this.#postInCell(cell, this.#speech('local', message), message.key);
     const { settings } = await this.#store.channels.inspect(channel);
-    const log = this.#store.keys.channel(channel);
-    return this.#append(log, settings, this.#speech(channel, message), message.key, `there is no channel ${channel}`);
+    const entry = entryOf(this.#speech(channel, message), message.key);
+    const { outcome } = await this.#store.logs.append(this.#store.keys.channel(channel), settings, entry);
+    return posted(outcome, `there is no channel ${channel}`);
   }
 
-  whisper(player: string, message: SystemMessage): Promise<Posted> {
-    const speech = { ...this.#speech('whisper', message), to: player };
-    const log = this.#store.keys.player(player);
-    return this.#append(log, this.#settings.channels.whisper, speech, message.key, 'that player has never connected');
+  async whisper(player: string, message: SystemMessage): Promise<Posted> {
+    const { logs, keys } = this.#store;
+    const entry = entryOf({ ...this.#speech('whisper', message), to: player }, message.key);
+    const keeping = this.#settings.channels.whisper;
+    const { outcome } = await logs.append(keys.player(player), keeping, { ...entry, check: 'mailbox' });
+    if (outcome === 'full') throw new Refusal('full', 'that player has too many unread whispers');
+    return posted(outcome, 'that player has never connected');
   }
 
   #speech(channel: string, { text, data }: SystemMessage): Speech {
@@ -89,13 +93,6 @@ export class SystemVoice {
       text: acceptText(text, textLength),
       data: data === undefined ? undefined : acceptData(data, dataBytes),
     };
-  }
-
-  async #append(log: Log, keeping: Keeping, speech: Speech, key: string | undefined, absent: string): Promise<Posted> {
-    const entry = { event: encodeMessage(speech), key, note: { id: speech.id } };
-    const { outcome } = await this.#store.logs.append(log, keeping, entry);
-    if (typeof outcome === 'string') throw new Refusal('not_found', absent);
-    return { id: outcome.note.id, cursor: outcome.cursor };
   }
 
   async #postInCell(cell: Cell, speech: Speech, key: string | undefined): Promise<Posted> {
@@ -117,6 +114,15 @@ export class SystemVoice {
   #sceneOf({ scene }: Cell): Promise<SceneSettings> {
     return sceneSettings(this.#store, this.#settings, sceneName(scene));
   }
+}
+
+function entryOf(speech: Speech, key: string | undefined): Entry {
+  return { event: encodeMessage(speech), key, note: { id: speech.id } };
+}
+
+function posted(outcome: Appending['outcome'], absent: string): Posted {
+  if (typeof outcome === 'string') throw new Refusal('not_found', absent);
+  return { id: outcome.note.id, cursor: outcome.cursor };
 }
 
 function cellIn(channel: string): Cell | undefined {

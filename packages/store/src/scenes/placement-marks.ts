@@ -18,10 +18,12 @@ end
 return { ARGV[1], was[2] or '' }
 `;
 
-/** KEYS: the player's hash. ARGV: the mark to delete, if it is still in force. Returns the mark that is left. */
+/** ARGV: the mark to delete, if it is still in force. Returns the mark that is left. */
 const CLEAR = `#!lua flags=allow-oom
-if redis.call('HGET', KEYS[1], 'placement') == ARGV[1] then redis.call('HDEL', KEYS[1], 'placement') end
-return redis.call('HGET', KEYS[1], 'placement')
+${LOG_LUA}
+if redis.call('HGET', hash, 'placement') == ARGV[1] then redis.call('HDEL', hash, 'placement') end
+dropIfBare()
+return redis.call('HGET', hash, 'placement')
 `;
 
 export function serverOf(mark: string): string {
@@ -55,6 +57,6 @@ export class PlacementMarks {
 
   /** Returns the mark that has taken this one's place, if any has. */
   async clear(player: string, mark: string): Promise<string | undefined> {
-    return (await this.#clear([this.#store.keys.player(player).key], [mark])) ?? undefined;
+    return (await this.#clear(keysOf(this.#store.keys.player(player)), [mark])) ?? undefined;
   }
 }
