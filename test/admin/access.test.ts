@@ -1,3 +1,5 @@
+import type { AuditEntry } from '@earshot/protocol/rest';
+import { Register } from '@earshot/store/moderation/register';
 import { describe, expect, test } from 'vitest';
 import { TestAdmin, useAdmin } from '../support/admin.ts';
 import { until } from '../support/until.ts';
@@ -134,6 +136,17 @@ describe('the audit log', () => {
     ]);
     expect(JSON.stringify(items)).not.toContain('pelican');
     expect(items[0].details.add.slice(19)).toEqual(['m19', 'and 30 more']);
+  });
+
+  test('keeps a deletion of channels in bulk apart from routine changes, as it does a single one', async () => {
+    const entries = new Register<AuditEntry>(world.store, 'audit', () => ({}));
+    const newest = async (kind: string) => (await entries.page(kind, { limit: 1 })).items[0];
+    await admin.ok('PATCH', '/v1/channels', { create: [{ id: 'room:a' }, { id: 'room:b' }], delete: [] });
+    await admin.ok('DELETE', '/v1/channels/room:a');
+    expect(await newest('notable')).toMatchObject({ action: 'deleteChannel' });
+    await admin.ok('PATCH', '/v1/channels', { delete: ['room:b'] });
+    expect(await newest('notable')).toMatchObject({ action: 'changeChannels', details: { delete: ['room:b'] } });
+    expect(await newest('routine')).toMatchObject({ action: 'changeChannels', details: { delete: [] } });
   });
 });
 

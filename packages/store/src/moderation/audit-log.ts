@@ -16,9 +16,9 @@ export class AuditLog {
 
   constructor(store: Store) {
     this.#boot = store.ids.boot;
-    this.#entries = new Register(store, 'audit', ({ at, by, action, route, player }) => ({
+    this.#entries = new Register(store, 'audit', ({ at, by, action, route, player, details }) => ({
       all: at,
-      [kindOf(route)]: at,
+      [kindOf({ route, details })]: at,
       [`by:${by}`]: at,
       [`action:${action}`]: at,
       ...(player !== undefined && { [`player:${player}`]: at }),
@@ -30,7 +30,7 @@ export class AuditLog {
     const id = this.#boot + (this.#count++).toString(36).padStart(7, '0');
     await Promise.all([
       this.#entries.set(id, { id, at: Date.now(), ...change }),
-      this.#entries.keepNewest(kindOf(change.route), ENTRIES_KEPT),
+      this.#entries.keepNewest(kindOf(change), ENTRIES_KEPT),
     ]);
   }
 
@@ -46,6 +46,7 @@ export class AuditLog {
   }
 }
 
-function kindOf(route: string): string {
-  return ROUTINE.test(route) ? 'routine' : 'notable';
+function kindOf({ route, details }: Pick<AuditEntry, 'route' | 'details'>): 'routine' | 'notable' {
+  const deletesChannels = Array.isArray(details.delete) && details.delete.length > 0;
+  return ROUTINE.test(route) && !deletesChannels ? 'routine' : 'notable';
 }
