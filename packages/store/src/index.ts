@@ -3,7 +3,7 @@ export { keyPart, type Log } from './keys.ts';
 export { LEASE_MS } from './leases.ts';
 export * from './local-speech.ts';
 export * from './log-notices.ts';
-export type { Entry, Keeping, Run, Stored } from './logs.ts';
+export { type Entry, type Keeping, parseStored, type Run, type Stored } from './logs.ts';
 export * from './player-record.ts';
 export type { Claim, Denial } from './presence.ts';
 export { RECEIPT_MS, type Receipt, type ReceiptNote } from './receipts.ts';

@@ -175,7 +175,7 @@ function outcomeOf(result: string, { note }: Entry): Receipt | Verdict {
   return result[0] === '=' ? parseReceipt(result) : (result as Verdict);
 }
 
-function parseStored(cursor: string, line: string): Stored {
+export function parseStored(cursor: string, line: string): Stored {
   const authorOnly = line.startsWith(AUTHOR_ONLY);
   const event = JSON.parse(authorOnly ? line.slice(1) : line);
   return { cursor, message: event.type === 'message' ? event : undefined, authorOnly, bytes: Buffer.byteLength(line) };

@@ -1,5 +1,5 @@
 import type { ExportTask } from '@earshot/protocol';
-import { AUTHOR_ONLY, type Log, type Store } from '@earshot/store';
+import { type Log, parseStored, type Store } from '@earshot/store';
 import { ExportFiles } from '@earshot/store/jobs/export-files';
 import { type Found, walkLogKeys } from '@earshot/store/jobs/keyspace';
 import { LogSearch, type Match } from '@earshot/store/jobs/log-search';
@@ -79,8 +79,9 @@ function numberOf(cursor: string): number {
   return Number(cursor.split('-')[1]);
 }
 
-function exported([, line]: Match): Exported[] {
-  const shadow = line.startsWith(AUTHOR_ONLY);
-  const { type, ...message } = JSON.parse(shadow ? line.slice(1) : line);
-  return type === 'message' ? [shadow ? { ...message, shadow } : message] : [];
+function exported(match: Match): Exported[] {
+  const { message, authorOnly } = parseStored(...match);
+  if (!message) return [];
+  const { type: _, ...fields } = message;
+  return [authorOnly ? { ...fields, shadow: true } : fields];
 }
