@@ -105,7 +105,7 @@ export const Settings = section({
   limits: section({
     say: rate('A player’s messages, world aside.', 5, 1),
     world: rate('A player’s messages to `world`.', 2, 0.1),
-    social: rate('A player’s joins, new teams, invitations and reports.', 30, 0.5),
+    social: rate('A player’s joins, new teams, invitations, promotions and reports.', 30, 0.5),
     ops: rate('All of a player’s ops.', 120, 60),
     connect: rate('New connections from one client address.', 200, 50),
     textLength: whole('Code points in a message.', 500, 1, 2000),

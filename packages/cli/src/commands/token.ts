@@ -26,7 +26,7 @@ export function tokenCommand(): Command {
   return addSettingsFlags(command, ['dataDir'])
     .addHelpText(
       'after',
-      "\nExamples:\n  earshot token alice --name Alice --scenes '*'\n  earshot token zone-1 --server --expires 7d",
+      "\nExamples:\n  earshot token alice --name Alice --scenes '*'\n  earshot token zone-1 --server --scenes town --expires 7d",
     )
     .action(async (sub: string, flags: TokenFlags) => {
       const { findDeployment } = await import('../deployment.ts');
