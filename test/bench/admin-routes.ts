@@ -1,0 +1,157 @@
+import { numbered, upTo } from '../support/numbers.ts';
+import { type Stock, TEXT } from './admin-stock.ts';
+import type { Timer, Trial } from './admin-timer.ts';
+
+const BULK = 1000;
+const WORDS = 10_000;
+const NOTHING = (): Record<never, never> => ({});
+
+/** Visits a range all over. */
+const among = (count: number, i: number): number => (i * 7919) % count;
+const heavy = (label: string, requests: number = 5): Trial => ({ label, requests });
+
+/** Every route, in an order in which each finds what it needs. */
+export async function timeRoutes(timer: Timer, stock: Stock): Promise<void> {
+  const groups = [lists, live, channels, bulk, messages, players, filter, scenes, announcements, jobs, webhooks];
+  for (const group of groups) await group(timer, stock);
+}
+
+async function lists(timer: Timer, stock: Stock): Promise<void> {
+  await timer.time('whoami', NOTHING);
+  await timer.time('listChannelTypes', NOTHING);
+  await stock.crowd('guild:crowd');
+  for (const [page, trial] of [[{}], [{ limit: BULK }, heavy('page of 1,000', 10)]] as [object, Trial?][]) {
+    await timer.time('listPlayers', (i) => ({ search: `hero ${1 + (i % 9)}`, ...page }), trial);
+    await timer.time('listChannels', (i) => ({ after: `guild:1${i}`, ...page }), trial);
+    await timer.time('listMembers', () => ({ id: 'guild:crowd', ...page }), trial);
+    await timer.time('listMessages', () => ({ id: 'world', ...page }), trial);
+    for (const list of ['listSanctions', 'listReports', 'listAudit'] as const)
+      await timer.time(list, () => page, trial);
+  }
+}
+
+async function live(timer: Timer, { online }: Stock): Promise<void> {
+  const bot = (i: number): string => `bot-${among(online, i)}`;
+  await timer.time('listGateways', NOTHING);
+  await timer.time('listLines', NOTHING);
+  const cells = (await timer.time('listCells', () => ({ scene: 'default' })))[0]!.items;
+  await timer.time('listOccupants', () => ({ scene: 'default', cx: cells[0]!.cx, cy: cells[0]!.cy }));
+  await timer.time('explain', (i) => ({ from: bot(i), to: bot(i + 1) }));
+  await timer.time('getPlayer', (i) => ({ id: bot(i) }));
+}
+
+async function channels(timer: Timer, stock: Stock): Promise<void> {
+  const guild = (i: number): string => `guild:${among(stock.channels, i)}`;
+  await timer.time('createChannel', (i) => ({ id: `room:${i}` }));
+  await timer.time('getChannel', (i) => ({ id: guild(i) }));
+  await timer.time('updateChannel', (i) => ({ id: guild(i), slowMode: 1 }));
+  await timer.time('addMember', (i) => ({ id: 'guild:crowd', player: `p${stock.tenth + i}` }));
+  await timer.time('removeMember', (i) => ({ id: 'guild:crowd', player: `p${stock.tenth + i}` }));
+  await timer.time('deleteChannel', (i) => ({ id: guild(i) }));
+  const crowded = async (): Promise<{ id: string }> => {
+    await stock.crowd('guild:crowd');
+    return { id: 'guild:crowd' };
+  };
+  await timer.time('deleteChannel', crowded, heavy('a tenth of the players', 3));
+}
+
+async function bulk(timer: Timer, stock: Stock): Promise<void> {
+  const people = (from: number, count: number): string[] => upTo(count).map((i) => `p${(from + i) % stock.players}`);
+  const teams = (round: number): string[] => numbered(BULK, `team:${round}-`);
+  const formed = (round: number): { id: string; members: string[] }[] =>
+    teams(round).map((id, i) => ({ id, members: people(10 * i, 10) }));
+  await timer.admin.changeChannels({ create: formed(0) });
+  await timer.time(
+    'changeChannels',
+    (i) => ({ delete: teams(i), create: formed(i + 1) }),
+    heavy('1,000 out, 1,000 in, 10 members each'),
+  );
+  await timer.admin.changeMembers({ id: 'guild:bulk', add: people(0, 2 * BULK).slice(BULK) });
+  await timer.time(
+    'changeMembers',
+    (i) => ({ id: 'guild:bulk', remove: people((i + 1) * BULK, BULK), add: people((i + 2) * BULK, BULK) }),
+    heavy('1,000 out, 1,000 in'),
+  );
+}
+
+async function messages(timer: Timer, stock: Stock): Promise<void> {
+  const player = (i: number): string => `p${among(stock.players, i)}`;
+  // Each deletion appends a notice, which pushes the very oldest message out.
+  await timer.time('deleteMessage', (i) => ({ id: 'world', message: `w${10 + i}` }), heavy('oldest in world'));
+  const posted = await timer.time('postMessage', () => ({ id: 'world', text: TEXT }));
+  await timer.time('deleteMessage', (i) => ({ id: 'world', message: posted[i]!.id }));
+  const whispered = await timer.time('whisper', (i) => ({ id: player(i), text: TEXT }));
+  await timer.time('deleteWhisper', (i) => ({ id: player(i), message: whispered[i]!.id }));
+}
+
+async function players(timer: Timer, stock: Stock): Promise<void> {
+  const player = (i: number): { id: string } => ({ id: `p${among(stock.players, i)}` });
+  for (const change of ['block', 'unblock'] as const)
+    await timer.time(change, (i) => ({ ...player(i), other: 'pest' }));
+  for (const change of ['mute', 'unmute', 'ban', 'unban'] as const) await timer.time(change, player);
+  await timer.time('revokeTokens', player, heavy('waits for the second to end', 3));
+  await timer.time('restoreTokens', player);
+  await timer.time('kick', (i) => ({ id: `bot-${i}` }));
+  await timer.time('getReport', (i) => ({ id: `r${among(stock.tenth, i)}` }));
+  await timer.time('resolveReport', (i) => ({ id: `r${among(stock.tenth, i)}`, status: 'dismissed' as const }));
+}
+
+async function filter(timer: Timer): Promise<void> {
+  const letters = (n: number): string => n.toString(26).replace(/\d/g, (digit) => 'qrstuvwxyz'[Number(digit)]!);
+  const words = (round: number): string[] => upTo(WORDS).map((i) => letters(1e9 + round + 104_729 * i));
+  const trial = heavy('10,000 words', 10);
+  // Gateways answer once they have built the last list, which keeps that work out of the next timing.
+  const settled = async <Input>(input: Input): Promise<Input> => {
+    await timer.admin.listGateways();
+    return input;
+  };
+  await timer.time('setFilter', (i) => settled({ words: words(i) }), trial);
+  await timer.time('uploadWordList', (i) => settled({ list: 'words' as const, file: words(i).join('\n') }), trial);
+  await timer.time('getFilter', () => settled({}), trial);
+  await timer.time('tryFilter', () => ({ text: TEXT }));
+}
+
+async function scenes(timer: Timer): Promise<void> {
+  await timer.time('createScene', (i) => ({ id: `cave-${i}` }));
+  await timer.time('listScenes', NOTHING);
+  await timer.time('getScene', (i) => ({ id: `cave-${i}` }));
+  await timer.time('updateScene', (i) => ({ id: `cave-${i}`, height: 4 }));
+  await timer.time('deleteScene', (i) => ({ id: `cave-${i}` }));
+}
+
+async function announcements(timer: Timer): Promise<void> {
+  const made = await timer.time('createAnnouncement', () => ({ channel: 'world', text: TEXT, cron: '0 18 * * *' }));
+  await timer.time('listAnnouncements', NOTHING);
+  await timer.time('listAnnouncements', () => ({ limit: BULK }), heavy('page of 1,000'));
+  await timer.time('deleteAnnouncement', (i) => ({ id: made[i]!.id }));
+}
+
+/** No worker runs, so these are the times to accept a job. `jobs.ts` times the jobs themselves. */
+async function jobs(timer: Timer, stock: Stock): Promise<void> {
+  const made = await timer.time('createExport', () => ({ channel: 'world' }));
+  await timer.time('createErasure', (i) => ({ player: `p${i}` }));
+  await timer.time('createCleanup', NOTHING);
+  await timer.time('listJobs', NOTHING);
+  await timer.time('listJobs', () => ({ limit: BULK }), heavy('page of 1,000'));
+  await timer.time('getJob', (i) => ({ id: made[i]!.id }));
+  const id = await stock.export(stock.players);
+  await timer.time('downloadExport', () => ({ id }), heavy('all of world'));
+  await timer.time('deleteExport', async () => ({ id: await stock.export(1000) }));
+}
+
+async function webhooks(timer: Timer, stock: Stock): Promise<void> {
+  // No worker runs, so nothing is sent there.
+  const hook = { url: 'http://127.0.0.1/', events: ['player.erased' as const], paused: true };
+  const made = await timer.time('createWebhook', () => hook, { requests: 20 });
+  const { id } = made.pop()!;
+  await stock.failDeliveries(id);
+  await timer.time('listWebhooks', NOTHING);
+  await timer.time('getWebhook', () => ({ id }));
+  await timer.time('updateWebhook', (i) => ({ id, attempts: 1 + i }));
+  await timer.time('listFailedDeliveries', () => ({ id }));
+  const pages = await timer.time('listFailedDeliveries', () => ({ id, limit: BULK }), heavy('page of 1,000'));
+  await timer.time('replayDeliveries', (i) => ({ id, delivery: pages[0]!.items[i]!.id }));
+  await timer.time('replayDeliveries', () => ({ id }), heavy('all', 1));
+  await timer.time('deleteWebhook', (i) => ({ id: made[i]!.id }), { requests: made.length });
+  await timer.time('deleteWebhook', () => ({ id }), heavy('with its deliveries', 1));
+}
