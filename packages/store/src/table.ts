@@ -50,6 +50,20 @@ export class Table<Row> {
     return parseRows((await this.#read(this.#keys, ['none']))![1]);
   }
 
+  count(): Promise<number> {
+    return this.#link.send((redis) => redis.hlen(this.#keys[0]));
+  }
+
+  /** The first rows after an id, in order of id. Only those rows are read. */
+  async page(after: string | undefined, limit: number): Promise<Map<string, Row>> {
+    const following = (await this.#link.send((redis) => redis.hkeys(this.#keys[0]))).filter((id) => id > (after ?? ''));
+    const ids = following.sort().slice(0, limit);
+    const rows = ids.length === 0 ? [] : await this.#link.send((redis) => redis.hmget(this.#keys[0], ...ids));
+    const page = parseRows<Row>(ids.flatMap((id, i) => (rows[i] ? [id, rows[i]] : [])));
+    // A short page reads as the last, so one that lost a row meanwhile is read again.
+    return page.size === ids.length ? page : this.page(after, limit);
+  }
+
   async set(id: string, row: Row): Promise<void> {
     await this.#write(this.#keys, [id, JSON.stringify(row)]);
   }

@@ -22,7 +22,7 @@ export class Announcements {
 
   async add(id: string, row: AnnouncementRow): Promise<Announcement> {
     const announcement = await describe(id, row);
-    if ((await this.#table.all()).size >= MOST) throw new Refusal('full', `there are already ${MOST} announcements`);
+    if ((await this.#table.count()) >= MOST) throw new Refusal('full', `there are already ${MOST} announcements`);
     await this.#table.set(id, row);
     try {
       await this.#schedule(id, row);
@@ -35,9 +35,8 @@ export class Announcements {
 
   /** In order of id. */
   async page(after: string | undefined, limit: number): Promise<Announcement[]> {
-    const rows = await this.#table.all();
-    const ids = [...rows.keys()].filter((id) => id > (after ?? '')).sort();
-    return Promise.all(ids.slice(0, limit).map((id) => describe(id, rows.get(id)!)));
+    const rows = await this.#table.page(after, limit);
+    return Promise.all([...rows].map(([id, row]) => describe(id, row)));
   }
 
   /** Returns whether there was one. */

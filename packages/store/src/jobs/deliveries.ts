@@ -66,9 +66,11 @@ export class Deliveries {
 
   /** Gives one failed delivery, or all of them, a new round of attempts. Returns how many. */
   async replay(webhook: string, id?: string): Promise<number> {
-    const failed = await this.#queues.use(queueOf(webhook), (queue) => queue.getRanges(['failed'], 0, -1, true));
-    if (id !== undefined && !failed.includes(id)) throw new Refusal('not_found', 'there is no such failed delivery');
-    const chosen = id === undefined ? failed : [id];
+    const chosen = await this.#queues.use(queueOf(webhook), async (queue) => {
+      if (id === undefined) return queue.getRanges(['failed'], 0, -1, true);
+      return (await queue.getJobState(id)) === 'failed' ? [id] : [];
+    });
+    if (id !== undefined && chosen.length === 0) throw new Refusal('not_found', 'there is no such failed delivery');
     await this.#withJobs(webhook, chosen, (job) =>
       job.retry('failed', { resetAttemptsMade: true }).catch(async (error) => {
         // Otherwise someone else has replayed it meanwhile.

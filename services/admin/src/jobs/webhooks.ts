@@ -24,7 +24,7 @@ export function serveWebhooks(api: Api, { store }: AdminParts, queues: Queues): 
     ...routes.createWebhook,
     async handler({ body }) {
       checkUrl(body.url);
-      if ((await table.all()).size >= MOST_WEBHOOKS)
+      if ((await table.count()) >= MOST_WEBHOOKS)
         throw new Refusal('full', `there are already ${MOST_WEBHOOKS} webhooks`);
       const [id, secret] = [makeId('wh'), `whsec_${randomBytes(32).toString('base64')}`];
       const row = { ...WEBHOOK_DEFAULTS, ...body, secret, createdAt: Date.now() };

@@ -18,7 +18,7 @@ export const scenes: RouteGroup = (api, { store, settings }) => {
   api.route({
     ...routes.listScenes,
     async handler({ query: { after, limit = PAGE_SIZE } }) {
-      const all = new Map([...(await store.scenes.all()), ...Object.entries(settings.scenes)]);
+      const all = new Map([...(await store.scenes.page(after, limit + 1)), ...Object.entries(settings.scenes)]);
       const listed = rowsAfter(all, after).map(([id, scene]) => describe(id, scene));
       return pageById(listed, limit);
     },
@@ -28,7 +28,7 @@ export const scenes: RouteGroup = (api, { store, settings }) => {
     async handler({ body: { id, ...given } }) {
       refuseIfFixed(id);
       const scene = resolveScene(given);
-      if ((await store.scenes.all()).size >= MOST_SCENES) {
+      if ((await store.scenes.count()) >= MOST_SCENES) {
         throw new Refusal('full', `at most ${MOST_SCENES} scenes may be made; instances (${id}/1) need no making`);
       }
       if (!(await store.scenes.insert(id, scene))) throw new Refusal('conflict', `the scene ${id} already exists`);
