@@ -9,6 +9,10 @@ import { Witness } from './witness.ts';
 const BATCH_ENTRIES = 256;
 const DAY_MS = 86_400_000;
 
+/** Reads back through a log start small and grow, since most callers want only the newest few entries. */
+export const FIRST_READ = 32;
+export const nextRead = (count: number): number => Math.min(4 * count, 512);
+
 export type Keeping = Pick<ChannelSettings, 'history' | 'retentionDays'>;
 
 export interface Entry {
@@ -96,13 +100,19 @@ export class Logs {
 
   /** The newest entries before a cursor, newest first. */
   async before(log: Log, keeping: Keeping, cursor: string | undefined, count: number): Promise<Stored[]> {
-    if (cursor !== undefined && /^0+-0+$/.test(cursor)) return [];
-    const retention = retentionMs(keeping);
-    const oldest = retention > 0 ? Math.max(0, Date.now() - retention) : '-';
-    const entries = await this.#link.send((redis) =>
-      redis.xrevrange(keysOf(log)[1], cursor ? `(${cursor}` : '+', oldest, 'COUNT', count),
-    );
-    return entries.map(([id, fields]) => parseStored(id, fields[3]!));
+    return (await this.#before(log, keeping, cursor, count)).map(([id, fields]) => parseStored(id, fields[3]!));
+  }
+
+  /** Looks for a message from the newest back. Only an entry that holds the id is parsed. */
+  async find(log: Log, keeping: Keeping, id: string): Promise<Stored | undefined> {
+    const quoted = JSON.stringify(id);
+    for (let cursor: string | undefined, count = FIRST_READ; ; count = nextRead(count)) {
+      const entries = await this.#before(log, keeping, cursor, count);
+      const likely = entries.filter(([, fields]) => fields[3]!.includes(quoted));
+      const found = likely.map(([at, fields]) => parseStored(at, fields[3]!)).find(({ message }) => message?.id === id);
+      if (found || entries.length < count) return found;
+      cursor = entries.at(-1)![0];
+    }
   }
 
   /** Takes entries out of a log. Readers pass over them without a gap. */
@@ -123,6 +133,15 @@ export class Logs {
   /** Checks that Redis still has everything that this process recently saw. */
   vouchForRecent(): Promise<void> {
     return this.#witness.testify();
+  }
+
+  async #before(log: Log, keeping: Keeping, cursor: string | undefined, count: number): Promise<[string, string[]][]> {
+    if (cursor !== undefined && /^0+-0+$/.test(cursor)) return [];
+    const retention = retentionMs(keeping);
+    const oldest = retention > 0 ? Math.max(0, Date.now() - retention) : '-';
+    return this.#link.send((redis) =>
+      redis.xrevrange(keysOf(log)[1], cursor ? `(${cursor}` : '+', oldest, 'COUNT', count),
+    );
   }
 
   async #drain(log: Log, queue: Waiting[]): Promise<void> {

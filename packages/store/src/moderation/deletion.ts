@@ -3,7 +3,6 @@ import type { Log } from '../keys.ts';
 import type { Keeping } from '../logs.ts';
 import type { Store } from '../store.ts';
 import { askEveryGateway } from './gateway-questions.ts';
-import { messagesBefore } from './messages-before.ts';
 
 /** Takes a message out of a channel's log, or back from those who heard it nearby. Returns whether there was one. */
 export async function deleteMessage(store: Store, channel: string, id: string): Promise<boolean> {
@@ -23,12 +22,10 @@ export async function deleteWhisper(store: Store, player: string, id: string): P
 
 /** Clients are told first, so that a failure in between leaves the message there to be deleted again. */
 async function deleteFromLog(store: Store, log: Log, keeping: Keeping, id: string): Promise<MessageEvent | undefined> {
-  for await (const { message, cursor } of messagesBefore(store, log, keeping)) {
-    if (message.id !== id) continue;
-    const deleted: DeletedEvent = { type: 'deleted', channel: log.channel, id };
-    await store.logs.append(log, keeping, { event: JSON.stringify(deleted), note: { id } });
-    await store.logs.remove(log, [cursor]);
-    return message;
-  }
-  return undefined;
+  const found = await store.logs.find(log, keeping, id);
+  if (!found) return undefined;
+  const deleted: DeletedEvent = { type: 'deleted', channel: log.channel, id };
+  await store.logs.append(log, keeping, { event: JSON.stringify(deleted), note: { id } });
+  await store.logs.remove(log, [found.cursor]);
+  return found.message;
 }

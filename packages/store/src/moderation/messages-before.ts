@@ -1,20 +1,17 @@
 import type { Log } from '../keys.ts';
-import type { Keeping, Stored } from '../logs.ts';
+import { FIRST_READ, type Keeping, nextRead, type Stored } from '../logs.ts';
 import type { Store } from '../store.ts';
-
-const FIRST_READ = 32;
-const LONGEST_READ = 512;
 
 export type StoredMessage = Stored & { message: NonNullable<Stored['message']> };
 
-/** A log's messages before a cursor, newest first. Reads grow, since most callers want only the first few. */
+/** A log's messages before a cursor, newest first. */
 export async function* messagesBefore(
   store: Store,
   log: Log,
   keeping: Keeping,
   before?: string,
 ): AsyncGenerator<StoredMessage> {
-  for (let cursor = before, count = FIRST_READ; ; count = Math.min(4 * count, LONGEST_READ)) {
+  for (let cursor = before, count = FIRST_READ; ; count = nextRead(count)) {
     const entries = await store.logs.before(log, keeping, cursor, count);
     for (const entry of entries) if (entry.message) yield entry as StoredMessage;
     if (entries.length < count) return;
