@@ -1,5 +1,7 @@
+import { CHANNELS_PER_PLAYER } from '@earshot/protocol';
 import { expect, test } from 'vitest';
 import { useAdmin } from '../support/admin.ts';
+import { numbered } from '../support/numbers.ts';
 import { useWorld } from '../support/world.ts';
 
 const world = useWorld();
@@ -53,6 +55,31 @@ test('pages of any size list every channel once', async () => {
     expect(ids(await admin.all(`/v1/channels?limit=${limit}`))).toEqual(whole);
     expect(ids(await admin.all(`/v1/channels?limit=${limit}&prefix=room:`))).toEqual(rooms);
   }
+});
+
+test('members added in bulk are seated in order, each is told, and one with too many channels takes no seat', async () => {
+  const busy = numbered(CHANNELS_PER_PLAYER, 'guild:busy').map((id) => ({ id, members: ['busy'] }));
+  await admin.ok('PATCH', '/v1/channels', { create: [...busy, { id: 'guild:big', maxMembers: 302 }] });
+  const [a, b] = [await world.connect(0), await world.connect(1)];
+  const add = ['busy', a.id, a.id, b.id, ...numbered(301)];
+  expect((await admin.ok('PATCH', '/v1/channels/guild:big/members', { add })).failed).toMatchObject([
+    { id: 'busy', code: 'full' },
+    { id: 'm300', code: 'full' },
+  ]);
+  for (const player of [a, b]) await player.event({ type: 'joined', channel: 'guild:big' });
+  expect(await admin.ok('GET', '/v1/channels/guild:big')).toMatchObject({ members: 302 });
+  expect(await admin.ok('GET', '/v1/players/m299')).toMatchObject({ channels: ['guild:big'] });
+  expect((await admin.ask('GET', '/v1/players/m300')).status).toBe(404);
+});
+
+test('an old message is deleted, and not a later one that quotes its id', async () => {
+  const path = '/v1/channels/room:old/messages';
+  await admin.ok('POST', '/v1/channels', { id: 'room:old' });
+  const { id } = await admin.ok('POST', path, { text: 'old' });
+  for (const text of numbered(40)) await admin.ok('POST', path, { text, data: { id } });
+  await admin.ok('DELETE', `${path}/${id}`);
+  expect((await admin.ok('GET', path)).items.map(({ text }: { text: string }) => text)).toEqual(numbered(40));
+  expect((await admin.ask('DELETE', `${path}/${id}`)).status).toBe(404);
 });
 
 test('the system speaks once for each key, and its messages can be paged', async () => {

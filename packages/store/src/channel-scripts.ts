@@ -53,28 +53,37 @@ return 1
 `;
 
 /**
- * ARGV: player, how (`grant`, `join`, `accept` or `found`), the type's `maxMembers` and `join`.
- * Returns a verdict, or the rev and head from which the player is a member.
+ * ARGV: how (`grant`, `join`, `accept` or `found`), the type's `maxMembers` and `join`, then the players.
+ * Returns for each a verdict, or the rev and head from which the player is a member.
  */
 export const ADD = `#!lua
 ${CHANNEL_LUA}
-local player, how = ARGV[1], ARGV[2]
-if redis.call('ZSCORE', people, player) then
-  local head, rev = position()
-  return { rev, head }
-end
-local was = redis.call('HMGET', hash, 'leader', 'settings')
+local how, was = ARGV[1], redis.call('HMGET', hash, 'leader', 'settings')
 local own = cjson.decode(was[2] or '{}')
-local limit = own.maxMembers or tonumber(ARGV[3])
-if how == 'join' and (was[1] or (own.join or ARGV[4]) ~= 'open') then return 'forbidden' end
-if how == 'accept' and not was[1] then return 'missing' end
-if limit > 0 and redis.call('ZCARD', people) >= limit then return 'full' end
+local limit, kept = own.maxMembers or tonumber(ARGV[2]), false
 
-create()
-keep()
-redis.call('ZADD', people, 0, player)
-if how == 'found' then redis.call('HSET', hash, 'leader', player) end
-return { changed(notice(player, 'joined')), (position()) }
+local function admit(player)
+  if redis.call('ZSCORE', people, player) then
+    local head, rev = position()
+    return { rev, head }
+  end
+  if how == 'join' and (was[1] or (own.join or ARGV[3]) ~= 'open') then return 'forbidden' end
+  if how == 'accept' and not was[1] then return 'missing' end
+  if limit > 0 and redis.call('ZCARD', people) >= limit then return 'full' end
+
+  if not kept then
+    create()
+    keep()
+    kept = true
+  end
+  redis.call('ZADD', people, 0, player)
+  if how == 'found' then redis.call('HSET', hash, 'leader', player) end
+  return { changed(notice(player, 'joined')), (position()) }
+end
+
+local replies = {}
+for at = 4, #ARGV do replies[at - 3] = admit(ARGV[at]) end
+return replies
 `;
 
 /**

@@ -7,6 +7,6 @@ export { type Entry, type Keeping, parseStored, type Run, type Stored } from './
 export * from './player-record.ts';
 export type { Claim, Denial } from './presence.ts';
 export { RECEIPT_MS, type Receipt, type ReceiptNote } from './receipts.ts';
-export { inSlices } from './slices.ts';
+export { inSlices, SLICE } from './slices.ts';
 export { openStore, type Store } from './store.ts';
 export type { Table } from './table.ts';

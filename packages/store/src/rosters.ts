@@ -14,6 +14,9 @@ const EMPTY_CHANNEL_MS = 7 * 86_400_000;
  */
 export type Admission = 'grant' | 'join' | 'accept' | 'found';
 
+type Denied = 'forbidden' | 'missing' | 'full';
+type Admitted = Denied | [rev: string, cursor: string];
+
 /** Who is in which channel. The channel's roster decides; each player's record lists where to look. */
 export class Rosters {
   readonly #link: Link;
@@ -29,7 +32,7 @@ export class Rosters {
     this.#link = link;
     this.#keys = keys;
     this.#channels = channels;
-    this.#add = link.script<'forbidden' | 'missing' | 'full' | [string, string]>(ADD);
+    this.#add = link.script<Admitted[]>(ADD);
     this.#remove = link.script<'forbidden' | 'missing' | [string, number]>(REMOVE_MEMBER);
     this.#promote = link.script<'forbidden' | 'missing' | ''>(PROMOTE);
     this.#reserve = link.script<number>(RESERVE);
@@ -38,21 +41,33 @@ export class Rosters {
 
   /** Idempotent. Creates the channel if it is missing. Returns the cursor after which the member is to hear. */
   async add(channel: string, player: string, how: Admission): Promise<string> {
+    const outcome = (await this.addAll(channel, [player], how)).get(player)!;
+    if (outcome instanceof Refusal) throw outcome;
+    return outcome;
+  }
+
+  /** As `add` for each player in turn, with one change to the roster. Gives each one's cursor or refusal. */
+  async addAll(channel: string, players: string[], how: Admission): Promise<Map<string, string | Refusal>> {
     const keys = this.#rosterKeys(channel);
     const { maxMembers, join } = this.#channels.typeOf(channel);
-    if (!(await this.#reserve([this.#keys.player(player).key], [channel, CHANNELS_PER_PLAYER]))) {
-      throw new Refusal('full', `a player may be in at most ${CHANNELS_PER_PLAYER} channels`);
-    }
-    const reply = await this.#add(keys, [player, how, maxMembers, join]);
-    if (typeof reply !== 'string') {
-      const [rev, cursor] = reply;
-      await Promise.all([this.#channels.list(channel), this.#settle(this.#playerKeys(player), [channel, rev, cursor])]);
-      return cursor;
-    }
-    await this.forget(channel, player, 0);
-    if (reply === 'forbidden') throw new Refusal('forbidden', `${channel} is for its members only`);
-    if (reply === 'missing') throw new Refusal('not_found', `${channel} has broken up`);
-    throw new Refusal('full', `${channel} is full`);
+    const outcomes = new Map<string, string | Refusal>();
+    const reserve = async (player: string): Promise<void> => {
+      if (await this.#reserve([this.#keys.player(player).key], [channel, CHANNELS_PER_PLAYER])) return;
+      outcomes.set(player, new Refusal('full', `a player may be in at most ${CHANNELS_PER_PLAYER} channels`));
+    };
+    const settle = async (player: string, reply: Admitted): Promise<void> => {
+      outcomes.set(player, typeof reply === 'string' ? refusalToJoiner(reply, channel) : reply[1]);
+      if (typeof reply === 'string') await this.forget(channel, player, 0);
+      else await this.#settle(this.#playerKeys(player), [channel, ...reply]);
+    };
+    await Promise.all(players.map(reserve));
+    const reserved = players.filter((player) => !outcomes.has(player));
+    const replies = await this.#add(keys, [how, maxMembers, join, ...reserved]);
+    await Promise.all([
+      replies.some(Array.isArray) && this.#channels.list(channel),
+      ...reserved.map((player, i) => settle(player, replies[i]!)),
+    ]);
+    return outcomes;
   }
 
   /** Idempotent, unless a team's `leader` asks: then it must be the leader, and the player a member. */
@@ -102,6 +117,12 @@ export class Rosters {
   #playerKeys(player: string): string[] {
     return keysOf(this.#keys.player(player));
   }
+}
+
+function refusalToJoiner(verdict: Denied, channel: string): Refusal {
+  if (verdict === 'forbidden') return new Refusal('forbidden', `${channel} is for its members only`);
+  if (verdict === 'missing') return new Refusal('not_found', `${channel} has broken up`);
+  return new Refusal('full', `${channel} is full`);
 }
 
 function refusalToLeader(verdict: 'forbidden' | 'missing', channel: string): Refusal {

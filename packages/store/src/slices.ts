@@ -1,4 +1,4 @@
-const SLICE = 250;
+export const SLICE = 250;
 
 /** Works through many items a slice at a time, so that neither Redis nor the event loop is held up for long. */
 export async function inSlices<Item>(items: readonly Item[], work: (item: Item) => Promise<unknown>): Promise<void> {

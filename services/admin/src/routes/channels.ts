@@ -1,9 +1,16 @@
 import { Refusal } from '@earshot/protocol';
 import { type ChannelInfo, type Failed, PAGE_SIZE, type Page, channelRoutes as routes } from '@earshot/protocol/rest';
-import { type ChannelState, inSlices, type Store } from '@earshot/store';
+import { type ChannelState, inSlices, SLICE, type Store } from '@earshot/store';
 import type { RouteGroup } from '../api.ts';
 
 const MEMBERS_PER_REQUEST = 10_000;
+
+/** `id` names it in `failed`. */
+interface Seat {
+  id: string;
+  channel: string;
+  player: string;
+}
 
 export const channels: RouteGroup = (api, { store }) => {
   const read = async (id: string): Promise<ChannelInfo> => describe(id, await store.channels.get(id));
@@ -35,16 +42,15 @@ export const channels: RouteGroup = (api, { store }) => {
         throw new Refusal('too_long', `create may hold at most ${MEMBERS_PER_REQUEST} members in all`);
       }
       const failed: Failed = [];
-      const seats: [channel: string, player: string][] = [];
+      const seats: Seat[] = [];
       await inSlices(gone, (id) => attempt(failed, id, () => store.rosters.disband(id)));
       await inSlices(create, ({ id, members = [], ...settings }) =>
         attempt(failed, id, async () => {
           await store.channels.create(id, settings);
-          for (const player of members) seats.push([id, player]);
+          for (const player of members) seats.push({ id: `${id}/members/${player}`, channel: id, player });
         }),
       );
-      await inSlices(seats, ([id, player]) => attempt(failed, `${id}/members/${player}`, () => add(id, player)));
-      return { failed };
+      return { failed: [...failed, ...(await seatAll(store, seats))] };
     },
   });
   api.route({ ...routes.getChannel, handler: ({ params }) => read(params.id) });
@@ -72,8 +78,8 @@ export const channels: RouteGroup = (api, { store }) => {
       await store.rosters.page(id, undefined, 1);
       const failed: Failed = [];
       await inSlices(body.remove ?? [], (player) => attempt(failed, player, () => remove(id, player)));
-      await inSlices(body.add ?? [], (player) => attempt(failed, player, () => add(id, player)));
-      return { failed };
+      const seats = (body.add ?? []).map((player) => ({ id: player, channel: id, player }));
+      return { failed: [...failed, ...(await seatAll(store, seats))] };
     },
   });
   api.route({ ...routes.addMember, handler: ({ params }) => add(params.id, params.player) });
@@ -108,11 +114,34 @@ async function list(
   return { items: found.flat(), next: more ? ids.slice(0, limit).at(-1)! : null };
 }
 
-async function attempt(failed: Failed, id: string, change: () => Promise<void>): Promise<void> {
-  try {
-    await change();
-  } catch (error) {
-    if (!(error instanceof Refusal)) throw error;
-    failed.push({ id, code: error.code, message: error.message });
+/** Adds members a slice at a time, with one change to each roster in the slice. Returns those that were refused. */
+async function seatAll({ rosters }: Store, seats: Seat[]): Promise<Failed> {
+  const failed: Failed = [];
+  const fill = async (channel: string, group: Seat[]): Promise<void> => {
+    const players = group.map(({ player }) => player.toWellFormed());
+    const outcomes = await rosters.addAll(channel, players, 'grant').catch(refusalIn);
+    for (const [i, { id }] of group.entries()) {
+      const outcome = outcomes instanceof Refusal ? outcomes : outcomes.get(players[i]!);
+      if (outcome instanceof Refusal) failed.push({ id, code: outcome.code, message: outcome.message });
+    }
+  };
+  for (let at = 0; at < seats.length; at += SLICE) {
+    const groups = new Map<string, Seat[]>();
+    for (const seat of seats.slice(at, at + SLICE)) {
+      if (!groups.has(seat.channel)) groups.set(seat.channel, []);
+      groups.get(seat.channel)!.push(seat);
+    }
+    await Promise.all([...groups].map((group) => fill(...group)));
   }
+  return failed;
+}
+
+async function attempt(failed: Failed, id: string, change: () => Promise<void>): Promise<void> {
+  const refusal = await change().catch(refusalIn);
+  if (refusal) failed.push({ id, code: refusal.code, message: refusal.message });
+}
+
+function refusalIn(error: unknown): Refusal {
+  if (error instanceof Refusal) return error;
+  throw error;
 }
