@@ -35,11 +35,12 @@ export async function readSettingsFile(path: string): Promise<object> {
 
   const [problem] = [...document.errors, ...document.warnings];
   if (problem) fail(problem.pos[0], CAUSES[problem.code] ?? 'this is not valid YAML or JSON');
-  checkKeysAndAliases(document, fail);
+  const aliases = checkKeysAndAliases(document, fail);
 
   let value: unknown;
   try {
-    value = document.toJS() ?? {};
+    // The parser's own limit of 100 would refuse that many scenes with one anchor. Aliases that multiply still fail.
+    value = document.toJS({ maxAliasCount: 100 + aliases ** 2 }) ?? {};
   } catch (error) {
     throw new Failure(`${path}: ${(error as Error).message}`);
   }
@@ -47,9 +48,17 @@ export async function readSettingsFile(path: string): Promise<object> {
   return value;
 }
 
-function checkKeysAndAliases(document: Document, fail: (offset: number, cause: string) => never): void {
+/** Returns how many aliases there are. */
+function checkKeysAndAliases(document: Document, fail: (offset: number, cause: string) => never): number {
+  // `alias.resolve` would walk the whole document for each alias.
+  const anchors = new Set<string | undefined>();
+  let aliases = 0;
   visit(document, {
+    Seq(_, { anchor }) {
+      anchors.add(anchor);
+    },
     Map(_, map) {
+      anchors.add(map.anchor);
       const seen = new Set<string>();
       for (const { key } of map.items) {
         if (!isScalar(key)) return fail(map.range![0], 'a key must be a name; templates are not expanded here');
@@ -62,10 +71,13 @@ function checkKeysAndAliases(document: Document, fail: (offset: number, cause: s
       }
     },
     Scalar(_, { anchor, value, range }) {
+      anchors.add(anchor);
       if (anchor && value === null) fail(range![0], 'a value that starts with & needs quotes');
     },
     Alias(_, alias) {
-      if (!alias.resolve(document)) fail(alias.range![0], 'no such anchor; a value that starts with * needs quotes');
+      aliases++;
+      if (!anchors.has(alias.source)) fail(alias.range![0], 'no such anchor; a value that starts with * needs quotes');
     },
   });
+  return aliases;
 }

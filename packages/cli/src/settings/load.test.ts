@@ -33,6 +33,20 @@ test('flags override the environment, which overrides the file, key by key', asy
   });
 });
 
+test('any number of scenes may share an anchor, but aliases may not multiply', async () => {
+  const zones = Array.from({ length: 300 }, (_, i) => `  zone-${i}: { <<: *town, viewLimit: ${i + 1} }`);
+  const { scenes } = await fromFile(
+    ['scenes:', '  base: &base { view: &far 80 }', '  town: &town { <<: *base, farDistance: *far }', ...zones].join(
+      '\n',
+    ),
+  );
+  expect(scenes['zone-299']).toMatchObject({ view: 80, farDistance: 80, viewLimit: 300 });
+
+  const levels = Array.from({ length: 9 }, (_, i) => `l${i + 1}: &l${i + 1} [${Array(9).fill(`*l${i}`).join(', ')}]`);
+  expect(await messageOf(fromFile(['l0: &l0 [x]', ...levels].join('\n')))).toMatch(/Excessive alias count/);
+  expect(await messageOf(fromFile('port: *late\nadminPort: &late 1'))).toMatch(/line 1: no such anchor/);
+});
+
 test('variables give lists, flags and files, and an empty one is unset', async () => {
   const settings = await loadSettings(
     {},
