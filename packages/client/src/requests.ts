@@ -2,6 +2,7 @@ import type { ErrorEvent, OkEvent, OpFields, OpName, OpResult } from '@earshot/p
 import { backoff, type Timer } from './backoff.ts';
 import { EarshotError } from './error.ts';
 import { byteLength, pack } from './frames.ts';
+import { Lanes, type Queued } from './lanes.ts';
 
 /**
  * What becomes of an op whose outcome is unknown.
@@ -22,7 +23,7 @@ export interface Handling<Result> {
   failed?(error: EarshotError): void;
 }
 
-export interface Request extends Handling<unknown> {
+export interface Request extends Handling<unknown>, Queued {
   json: string;
   bytes: number;
   /** 0 for an op that expects no answer. */
@@ -43,7 +44,7 @@ export class Requests {
   readonly #limits: RequestLimits;
   readonly #sent = new Map<number, Request>();
   readonly #laneHolders = new Map<string, Request>();
-  #waiting = new Set<Request>();
+  readonly #waiting = new Lanes<Request>();
   #write: ((frame: string) => void) | undefined;
   #wasCut = false;
   #ended: EarshotError | undefined;
@@ -57,7 +58,8 @@ export class Requests {
   ask<Name extends OpName>(op: Name, fields: OpFields<Name>, how: Handling<OpResult<Name>>): Promise<OpResult<Name>> {
     return new Promise((resolve, reject) =>
       this.send(op, fields, {
-        ...how,
+        policy: how.policy,
+        lane: how.lane,
         ok(result) {
           how.ok?.(result);
           resolve(result);
@@ -73,12 +75,12 @@ export class Requests {
   send<Name extends OpName>(op: Name, fields: OpFields<Name>, how: Handling<OpResult<Name>>): void {
     let request: Request;
     try {
-      request = this.#admit({ op, ...fields }, ++this.#lastRef, how);
+      request = this.#admit({ op, ...fields, ref: ++this.#lastRef }, how);
     } catch (error) {
       how.failed?.(error instanceof EarshotError ? error : new EarshotError('bad_request', `${error}`));
       return;
     }
-    if (how.policy === 'restore') this.#putFirst([request]);
+    if (how.policy === 'restore') this.#waiting.addFirst([request]);
     else {
       const late = (): void => this.#fail(request, new EarshotError('unavailable', `${op} got no answer in time`));
       request.deadline = setTimeout(late, this.#limits.timeoutMs);
@@ -90,7 +92,7 @@ export class Requests {
   /** Queues a small op that expects no answer and does not outlive the connection. */
   post(op: { op: OpName } & Record<string, unknown>, lane: string): Request {
     const json = JSON.stringify(op);
-    const request: Request = { json, bytes: byteLength(json), ref: 0, sends: 0, policy: 'now', lane };
+    const request: Request = { json, bytes: byteLength(json), ref: 0, rank: 0, sends: 0, policy: 'now', lane };
     if (this.#write || !this.#wasCut) this.#waiting.add(request);
     this.#flushSoon();
     return request;
@@ -120,7 +122,7 @@ export class Requests {
     if (isUndecided && holdsLane(request)) {
       const again = (): void => {
         this.#sent.delete(request.ref);
-        this.#putFirst([request]);
+        this.#waiting.addFirst([request]);
         this.flush();
       };
       request.pause = setTimeout(again, (details.retryAfterMs ?? 0) + backoff(request.sends));
@@ -139,9 +141,9 @@ export class Requests {
     const sent = new Set(this.#sent.values());
     this.#sent.clear();
     this.#laneHolders.clear();
-    this.#putFirst(sent);
+    this.#waiting.addFirst([...sent]);
     const error = new EarshotError('unavailable', 'the connection was lost');
-    for (const request of [...this.#waiting]) {
+    for (const request of this.#waiting.all()) {
       clearTimeout(request.pause);
       if (request.policy === 'restore') this.#forget(request);
       else if (request.policy === 'now' || (request.policy === 'once' && sent.has(request))) this.#fail(request, error);
@@ -152,7 +154,7 @@ export class Requests {
     this.#write = undefined;
     this.#wasCut = true;
     this.#ended = error;
-    for (const request of [...this.#sent.values(), ...this.#waiting]) {
+    for (const request of [...this.#sent.values(), ...this.#waiting.all()]) {
       if (request.policy === 'restore') this.#forget(request);
       else this.#fail(request, error);
     }
@@ -161,35 +163,31 @@ export class Requests {
   flush(): void {
     this.#flushDue = false;
     if (!this.#write) return;
-    const due: Request[] = [];
-    for (const request of this.#waiting) {
-      if ((this.#laneHolders.get(request.lane) ?? request) !== request) continue;
+    const due = this.#waiting.take((request) => {
+      if ((this.#laneHolders.get(request.lane) ?? request) !== request) return false;
       if (holdsLane(request)) this.#laneHolders.set(request.lane, request);
+      return true;
+    });
+    for (const request of due) {
       if (request.ref) this.#sent.set(request.ref, request);
       request.sends++;
-      this.#waiting.delete(request);
-      due.push(request);
     }
     for (const run of pack(due, this.#limits.frameBytes)) this.#write(`[${run.map(({ json }) => json).join()}]`);
   }
 
-  #admit(op: { op: OpName }, ref: number, how: Handling<never>): Request {
+  #admit(op: { op: OpName; ref: number }, how: Handling<never>): Request {
     const { frameBytes, queueLength } = this.#limits;
     if (this.#ended) throw this.#ended;
     if (how.policy === 'now' && this.#wasCut && !this.#write) throw new EarshotError('unavailable', 'not connected');
     if (how.policy !== 'restore' && this.#waiting.size + this.#sent.size >= queueLength) {
       throw new EarshotError('full', `${queueLength} ops are already waiting for an answer`);
     }
-    const json = JSON.stringify({ ...op, ref });
+    const json = JSON.stringify(op);
     const bytes = byteLength(json);
     if (bytes + 2 > frameBytes) {
       throw new EarshotError('too_long', `${op.op} takes ${bytes + 2} bytes; a frame holds ${frameBytes}`);
     }
-    return { ...how, json, bytes, ref, sends: 0 };
-  }
-
-  #putFirst(requests: Iterable<Request>): void {
-    this.#waiting = new Set([...requests, ...this.#waiting]);
+    return { json, bytes, ref: op.ref, rank: 0, sends: 0, ...how };
   }
 
   #flushSoon(): void {

@@ -1,0 +1,54 @@
+export interface Queued {
+  lane: string;
+  /** Its place among the ops of all lanes. */
+  rank: number;
+}
+
+/** Ops that have yet to be sent. They are kept by lane, so that a long queue in a held lane is never walked. */
+export class Lanes<Op extends Queued> {
+  size = 0;
+  readonly #byLane = new Map<string, Set<Op>>();
+  #lastRank = 0;
+
+  add(op: Op): void {
+    op.rank = ++this.#lastRank;
+    this.#byLane.set(op.lane, (this.#byLane.get(op.lane) ?? new Set<Op>()).add(op));
+    this.size++;
+  }
+
+  /** Puts ops that are not waiting before all that are. */
+  addFirst(ops: Op[]): void {
+    const all = [...ops, ...this.all()];
+    this.#byLane.clear();
+    this.size = 0;
+    for (const op of all) this.add(op);
+  }
+
+  delete(op: Op): void {
+    const lane = this.#byLane.get(op.lane);
+    if (!lane?.delete(op)) return;
+    this.size--;
+    if (lane.size === 0) this.#byLane.delete(op.lane);
+  }
+
+  all(): Op[] {
+    return [...this.#byLane.values()].flatMap((lane) => [...lane]).sort(byRank);
+  }
+
+  /** Takes from the front of each lane until `claim` declines. Returns those taken, in order. */
+  take(claim: (op: Op) => boolean): Op[] {
+    const taken: Op[] = [];
+    for (const lane of this.#byLane.values()) {
+      for (const op of lane) {
+        if (!claim(op)) break;
+        this.delete(op);
+        taken.push(op);
+      }
+    }
+    return taken.sort(byRank);
+  }
+}
+
+function byRank(a: Queued, b: Queued): number {
+  return a.rank - b.rank;
+}
