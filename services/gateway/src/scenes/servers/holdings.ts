@@ -49,7 +49,8 @@ export class Holdings {
   put({ id, kind, scene, line: number, pos, traits }: EntityPosting): void {
     const line = this.#lines.open(scene, number);
     const point = line.geometry.point(pos);
-    const profile = { ...traits, id, kind, server: this.server, generation: this.placements.generation };
+    // With the spread first, V8 would give each profile a hidden class of its own, which is slow and large.
+    const profile = { id, kind, server: this.server, generation: this.placements.generation, ...traits };
     const old = this.puppets.get(id);
     if (old?.line === line) {
       line.puppets.describe(old, profile);

@@ -1,4 +1,3 @@
-import { setTimeout as sleep } from 'node:timers/promises';
 import { cleanText, encodeMessage, type OpResult, quote, Refusal, speakerOf } from '@earshot/protocol';
 import { inSlices, type Store } from '@earshot/store';
 import type { Policy } from '../../chat/policy.ts';
@@ -220,8 +219,9 @@ function notHeld(id: string): Refusal {
   return new Refusal('not_found', `you have not put ${quote(id)}`);
 }
 
-async function briefly(work: Promise<void>): Promise<void> {
-  const done = new AbortController();
-  await Promise.race([work, sleep(ORDER_WAIT_MS, undefined, { signal: done.signal }).catch(() => {})]);
-  done.abort();
+function briefly(work: Promise<void>): Promise<void> {
+  return new Promise((resolve, reject) => {
+    const timer = setTimeout(resolve, ORDER_WAIT_MS);
+    work.then(resolve, reject).finally(() => clearTimeout(timer));
+  });
 }
