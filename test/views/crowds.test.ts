@@ -97,6 +97,29 @@ test('a full view holds the nearest, and two that trade places at its edge do no
   expect(received(player, 'leave')).toEqual(['c']);
 });
 
+test('among many watchers that stand still, a lone change reaches just those whom it concerns', async () => {
+  const scene = world.unique('default/');
+  const server = await gameServer(world, 0);
+  const posts = Array.from({ length: 40 }, (_, i) => ({ id: `post${i}`, kind: 'npc', pos: [100 * i, 0], view: 10 }));
+  const put = (more: object) => server.ok({ op: 'put', scene, entities: [{ id: 'fox', kind: 'npc', ...more }] });
+  await server.ok({ op: 'put', scene, entities: [...posts, { id: 'stone', kind: 'drop', pos: [1, 0] }] });
+  await sees(server, { stone: [1, 0, 0] }, 'post0');
+
+  await put({ pos: [101, 0] });
+  await sees(server, { fox: [101, 0, 0] }, 'post1');
+  await server.ok({ op: 'moves', moves: [['fox', 102, 0, 0]] });
+  await sees(server, { fox: [102, 0, 0] }, 'post1');
+  await server.ok({ op: 'state', id: 'fox', state: 'asleep' });
+  await eventually(() => expect(viewOf(server, 'post1').get('fox').state).toBe('asleep'));
+  await put({ pos: [201, 0], view: 10 });
+  await sees(server, {}, 'post1');
+  await sees(server, { fox: [201, 0, 0] }, 'post2');
+  await sees(server, { post2: [200, 0, 0] }, 'fox');
+  await server.ok({ op: 'remove', ids: ['fox'] });
+  await sees(server, {}, 'post2');
+  expect(server.all({ type: 'view', watcher: 'post0' })).toHaveLength(1);
+});
+
 test('distant entities update less often, and their last position arrives', async () => {
   const [server, scene] = [await gameServer(world, 0), world.unique('far/')];
   await server.ok({

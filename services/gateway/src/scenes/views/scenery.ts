@@ -1,4 +1,4 @@
-import { type Aoi, createAoi, type EntitySettings } from '@earshot/aoi';
+import { type Aoi, createAoi, type EntitySettings, type Tick } from '@earshot/aoi';
 import type { SceneSettings } from '@earshot/protocol';
 import type { Meters } from '../../meters.ts';
 import type { Geometry, Point } from '../geometry.ts';
@@ -25,7 +25,7 @@ export class Scenery {
     this.#aoi = aoiFor(geometry.settings);
   }
 
-  advance(changed: Entity[], geometry: Geometry): void {
+  advance(changed: Entity[], geometry: Geometry): Tick {
     this.tick++;
     // All claims are settled first, so that an id that changes hands does not leave and enter.
     for (const entity of changed) if (entity.gone || !entity.figure) this.#settleClaim(entity);
@@ -38,7 +38,29 @@ export class Scenery {
       if (unshownEmits) figure.emit(unshownEmits, this.tick);
       this.#show(figure);
     }
-    this.#aoi.tick();
+    return this.#aoi.tick();
+  }
+
+  /** The entities whose views a tick's changes touch. Undefined if finding them would take more than `budget` steps. */
+  concernedBy(changed: Entity[], { enter, leave }: Tick, budget: number): Set<Entity> | undefined {
+    let left = budget - changed.length - (enter.length + leave.length) / 2;
+    if (left < 0) return undefined;
+    const concerned = new Set<Entity>();
+    const addWatcher = (handle: number): void => {
+      const watcher = this.#byHandle[handle]?.shown;
+      if (watcher) concerned.add(watcher);
+    };
+    for (const { figure } of changed) {
+      if (!figure || figure.handle < 0) continue;
+      // Only the claim that is shown sees, and that may now be another.
+      for (const claim of figure.claims) concerned.add(claim);
+      const count = this.#aoi.findWatchers(figure.handle);
+      left -= count;
+      if (left < 0) return undefined;
+      for (let i = 0; i < count; i++) addWatcher(this.#aoi.found[i]!);
+    }
+    for (const pairs of [enter, leave]) for (let i = 0; i < pairs.length; i += 2) addWatcher(pairs[i]!);
+    return concerned;
   }
 
   /** Marks what an entity sees, for `confirm` and `unconfirmed`, and returns how many that is. */

@@ -9,7 +9,9 @@ import type { Viewer } from './viewer.ts';
 
 /** So many viewers are updated and then written to. A write empties the CPU's caches, so they do not alternate. */
 const GROUP = 32;
-const TICKS_PER_SORTING = 50;
+const ROUNDS_PER_SORTING = 50;
+/** With more changes than this to a watcher, nearly all are concerned, and it is quicker to serve all than to choose. */
+const FEW_CHANGES = 1 / 8;
 
 export interface StageParts extends SharingParts {
   rounds: Rounds;
@@ -25,8 +27,10 @@ export class Stage implements Round {
   #geometry: Geometry;
   #timer: NodeJS.Timeout;
   #changed: Entity[] = [];
-  /** Whether the next tick has work even if nothing changes. */
-  #behind = false;
+  /** Those whom the next tick must serve even if nothing changes. */
+  #behind: Entity[] = [];
+  #isReshaped = false;
+  #fullRounds = 0;
   /** A tick has come and its round has not begun. */
   #isDue = false;
   /** Those who have yet to be served in this round. */
@@ -85,7 +89,7 @@ export class Stage implements Round {
 
   reshape(geometry: Geometry): void {
     this.#geometry = geometry;
-    this.#behind = true;
+    this.#isReshaped = true;
     this.sharing.reshape(geometry);
     clearInterval(this.#timer);
     this.#timer = this.#startTicking();
@@ -105,7 +109,7 @@ export class Stage implements Round {
       for (let served = 0; this.#unserved && served < GROUP; served++) {
         const { done, value: entity } = unserved.next();
         if (done) this.#unserved = undefined;
-        else if (!entity.viewer!.update(entity, this.scenery, moves)) this.#behind = true;
+        else if (entity.viewer?.update(entity, this.scenery, moves) === false) this.#behind.push(entity);
       }
       moves.flush();
     } while (this.#unserved && performance.now() < deadline);
@@ -113,12 +117,16 @@ export class Stage implements Round {
   }
 
   #beginRound(): Iterator<Entity> {
-    const changed = this.#changed;
+    const [changed, behind, { size }] = [this.#changed, this.#behind, this.#watchers];
+    const isQuiet = !this.#isReshaped && changed.length <= size * FEW_CHANGES;
     this.#changed = [];
-    this.#behind = this.#isDue = false;
-    this.scenery.advance(changed, this.#geometry);
-    if (this.scenery.tick % TICKS_PER_SORTING === 0) this.#sortWatchers();
-    this.#unserved = this.#watchers.values();
+    this.#behind = [];
+    this.#isReshaped = this.#isDue = false;
+    const tick = this.scenery.advance(changed, this.#geometry);
+    const concerned = isQuiet ? this.scenery.concernedBy(changed, tick, size) : undefined;
+    if (concerned) for (const entity of behind) concerned.add(entity);
+    else if (++this.#fullRounds % ROUNDS_PER_SORTING === 0) this.#sortWatchers();
+    this.#unserved = (concerned ?? this.#watchers).values();
     return this.#unserved;
   }
 
@@ -140,7 +148,7 @@ export class Stage implements Round {
   #startTicking(): NodeJS.Timeout {
     return setInterval(() => {
       this.sharing.tick(performance.now());
-      this.#isDue = this.#behind || this.#changed.length > 0;
+      this.#isDue = this.#isReshaped || this.#behind.length > 0 || this.#changed.length > 0;
       if (this.#isDue) this.#rounds.request(this);
     }, 1000 / this.#geometry.settings.tickRate).unref();
   }
