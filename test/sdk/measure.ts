@@ -30,13 +30,13 @@ async function time(label: string, count: number, unit: 'µs' | 'ms', prepare: (
     await work();
     times.push(((performance.now() - began) / count) * (unit === 'µs' ? 1000 : 1));
   }
-  console.log(`${label.padEnd(44)}${median(times).toFixed(2)} ${unit}`);
+  console.log(`${label.padEnd(48)}${median(times).toFixed(2)} ${unit}`);
 }
 
 const list = <Item>(length: number, item: (index: number) => Item) => Array.from({ length }, (_, i) => item(i));
 const coordinate = () => Math.round(Math.random() * 1e5) / 100;
 
-const { session: player, feed } = await start(Player);
+const { session: player, sent, feed, answer } = await start(Player);
 player.on('message', () => {});
 player.on('move', () => {});
 const message = (n: number) => {
@@ -48,17 +48,33 @@ const message = (n: number) => {
   return { type: 'message', id: `a1b2c3-${n}`, channel: 'world', ...speech, at: Date.now(), cursor: `1-${n + 1}` };
 };
 const messages = (run: number) => list(2000, (i) => JSON.stringify(list(50, (k) => message(run * 1e5 + i * 50 + k))));
-const seen = list(200, (i) => ({ id: `player-${i}`, kind: 'player', pos: [0, 0, 0] }));
-const moves = () =>
-  list(500, () => JSON.stringify([{ type: 'view', move: seen.map(({ id }) => [id, coordinate(), coordinate(), 0]) }]));
-feed(JSON.stringify([{ type: 'view', enter: seen }]));
-for (const [label, frames] of Object.entries({ 'a logged message': messages, 'a view move': moves })) {
+async function timeFrames(label: string, frames: (run: number) => string[]) {
   for (const [how, read] of Object.entries({ 'JSON.parse alone': JSON.parse, 'to its listener': feed })) {
     await time(`${label}, ${how}`, 1e5, 'µs', (run) => {
       const prepared = frames(run);
       return () => {
         for (const frame of prepared) read(frame);
       };
+    });
+  }
+}
+await timeFrames('a logged message', messages);
+for (const count of [200, 2000]) {
+  const seen = list(count, (i) => ({ id: `player-${i}`, kind: 'player', pos: [0, 0, 0] }));
+  const tick = () =>
+    JSON.stringify([{ type: 'view', move: seen.map(({ id }) => [id, coordinate(), coordinate(), 0]) }]);
+  feed(JSON.stringify([{ type: 'view', enter: seen }]));
+  await timeFrames(`a move in a view of ${count}`, () => list(1e5 / count, tick));
+}
+// A channel's messages go one at a time, so the rest wait. Local ones go together.
+for (const channel of ['local', 'world']) {
+  for (const count of [100, 1000]) {
+    await time(`a say on ${channel}, ${count} at once`, 1e4, 'µs', () => async () => {
+      for (let said = 0; said < 1e4; said += count) {
+        const all = Promise.all(list(count, () => player.say(channel, 'meet at the old mill')));
+        for (await null; sent.length > 0; await null) answer();
+        await all;
+      }
     });
   }
 }
