@@ -216,7 +216,7 @@ export class Line {
 }
 
 function profileOf({ id, name, generation = 0 }: Player, traits: Traits | undefined): Profile {
-  return { ...traits, id, kind: 'player', name: traits?.name ?? name, generation };
+  return { id, kind: 'player', generation, ...traits, name: traits?.name ?? name };
 }
 
 /** Holds every area from which something could be heard in a cell, or a short walk from it. */
