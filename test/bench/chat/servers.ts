@@ -33,15 +33,12 @@ const talk: Pick<Dialect, 'move' | 'say'> = {
 };
 
 /** The built command with its default settings, but for the rate limits and a single range of 50. */
-export async function startEarshot(gateways: number = 1, settings: object = {}): Promise<Server> {
+export async function startEarshot(gateways: number = 1): Promise<Server> {
   const redis = await startRedis();
   const tokens = { secret: randomBytes(24).toString('hex') };
   const config = join(redis.folder, 'earshot.json');
   const scenes = { default: { ranges: { say: 50 } } };
-  await writeFile(
-    config,
-    JSON.stringify({ redis: { url: redis.url }, tokens, scenes, limits: NO_LIMITS, ...settings }),
-  );
+  await writeFile(config, JSON.stringify({ redis: { url: redis.url }, tokens, scenes, limits: NO_LIMITS }));
   const group = await startGroup(gateways, (port) => [
     process.execPath,
     COMMAND,

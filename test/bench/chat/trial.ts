@@ -1,23 +1,25 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { Dialect } from '../../../packages/cli/src/commands/bench/dialect.ts';
 import { type Swarm, startSwarm } from '../../../packages/cli/src/commands/bench/swarm.ts';
+import { sum, upTo } from '../../support/numbers.ts';
 import { onServerCore } from './cores.ts';
 import type { Server } from './servers.ts';
 
 const P99_LIMIT_MS = 100;
 const SECONDS = 3;
 
-export interface Crowd {
+export interface Workload {
   scenario: 'town' | 'world';
   players: number;
   hearers: number;
   movesPerSecond: number;
-}
-
-export interface Workload extends Crowd {
   /** Messages a second: the fixed rate, or where the search for capacity starts. */
   rate: number;
   search: boolean;
+  warmUpSeconds?: number;
+  /** The players and their messages are split evenly among this many instances of the scene. */
+  instances?: number;
+  /** Whether the players of an instance all go to one gateway, as with `?shard=`. */
+  sharded?: boolean;
 }
 
 export interface Outcome {
@@ -34,49 +36,62 @@ export interface Outcome {
   kbPerPlayer: number;
 }
 
-/** Every 25th player checks what it hears. */
-export function connect(crowd: Crowd, urls: string[], dialect: Dialect, seed: number): Promise<Swarm> {
-  const sample = Math.ceil(crowd.players / 25);
-  return startSwarm({ ...crowd, urls, range: 50, cellSize: 50, sample, seed, joinSeconds: 60 }, dialect);
-}
-
 /** Starts a server, connects the workload's players, and measures one rate or finds the highest that holds. */
 export async function trial(start: () => Promise<Server>, workload: Workload, seed: number): Promise<Outcome> {
-  const { players, rate } = workload;
+  const { players, rate, warmUpSeconds = SECONDS } = workload;
   const server = await onServerCore(start);
   try {
     await sleep(500);
     const idleBytes = await server.memory();
-    const swarm = await connect(workload, server.urls, server.dialect(0), seed);
+    const swarms = await connect(server, workload, seed);
     await sleep(1000);
     const kbPerPlayer = ((await server.memory()) - idleBytes) / players / 1024;
 
-    const offer = async (messagesPerSecond: number): Promise<Outcome> => {
+    const offer = async (messagesPerSecond: number, seconds: number = SECONDS): Promise<Outcome> => {
       const before = await server.cpu();
-      const report = await swarm.run({ rate: messagesPerSecond, seconds: SECONDS });
+      const reports = await Promise.all(
+        swarms.map((swarm) => swarm.run({ rate: messagesPerSecond / swarms.length, seconds })),
+      );
       const after = await server.cpu();
-      const redisCores = (after.redis - before.redis) / SECONDS;
-      const { p50 = Infinity, p99 = Infinity } = report.latencyMs ?? {};
-      const whole = report.unsent === 0 && report.sample.lost === 0 && Object.keys(report.closes).length === 0;
+      const redisCores = (after.redis - before.redis) / seconds;
+      const worst = (share: 'p50' | 'p99'): number =>
+        Math.max(...reports.map(({ latencyMs }) => latencyMs?.[share] ?? Infinity));
+      const whole = reports.every(
+        ({ unsent, sample, closes }) => unsent + sample.lost + Object.keys(closes).length === 0,
+      );
       return {
-        held: whole && p99 <= P99_LIMIT_MS,
+        held: whole && worst('p99') <= P99_LIMIT_MS,
         messagesPerSecond,
-        deliveriesPerSecond: report.deliveriesPerSecond,
-        p50Ms: p50,
-        p99Ms: p99,
-        serverCores: (after.gateways - before.gateways) / SECONDS + redisCores,
+        deliveriesPerSecond: sum(reports.map(({ deliveriesPerSecond }) => deliveriesPerSecond)),
+        p50Ms: worst('p50'),
+        p99Ms: worst('p99'),
+        serverCores: (after.gateways - before.gateways) / seconds + redisCores,
         redisCores,
-        loadCores: report.botCpu,
+        // Every swarm reports this whole process.
+        loadCores: reports[0]!.botCpu,
         kbPerPlayer,
       };
     };
-    await offer(rate);
+    await offer(rate, warmUpSeconds);
     const outcome = workload.search ? await capacity(offer, rate) : await offer(rate);
-    await swarm.close();
+    await Promise.all(swarms.map((swarm) => swarm.close()));
     return outcome;
   } finally {
     await server.stop();
   }
+}
+
+/** A swarm for each instance. Every 25th player checks what it hears. */
+async function connect(server: Server, workload: Workload, seed: number): Promise<Swarm[]> {
+  const { instances = 1, sharded } = workload;
+  const players = workload.players / instances;
+  const plan = { ...workload, players, range: 50, cellSize: 50, sample: Math.ceil(players / 25), joinSeconds: 60 };
+  const swarms: Swarm[] = [];
+  for (const instance of upTo(instances)) {
+    const urls = sharded ? [server.urls[instance % server.urls.length]!] : server.urls;
+    swarms.push(await startSwarm({ ...plan, urls, seed: seed + instance }, server.dialect(instance)));
+  }
+  return swarms;
 }
 
 /** Doubles or halves the rate until the limit lies between two, then narrows that to 9%. A near miss gets a second try. */
