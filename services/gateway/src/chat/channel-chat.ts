@@ -29,8 +29,9 @@ export async function sayOnChannel(parts: SpeechParts, player: Player, op: OpOf<
       note: { id },
     });
     if (typeof outcome === 'string') throw new Refusal('forbidden', `you are not in ${channel}`);
-    if (!authorOnly && outcome.note.id === id) said(event, outcome.cursor);
-    return resultOf(outcome);
+    if (outcome.note.id !== id) return resultOf(outcome);
+    if (!authorOnly) said(event, outcome.cursor);
+    return { id, cursor: outcome.cursor };
   } catch (error) {
     policy.refund(player, draft, keeping);
     throw error;

@@ -12,6 +12,8 @@ const OUTBOXES_PER_GROUP = 12;
 const QUIET_SHARE = 0.08;
 const BUSY_SHARE = 0.25;
 const SHARE_MEMORY_MS = 250;
+/** The cost of a flush is an average over about this many. */
+const COST_MEMORY = 2000;
 
 /**
  * Decides when outboxes are written. A write costs about the same whatever its size, so the more of its time a gateway
@@ -33,6 +35,7 @@ export class Flusher {
   #now = 0;
   #delayMs = 0;
   #share = 0;
+  #flushMs = 0;
   #lagMs = 0;
 
   constructor(maxDelayMs: number, inbox: Inbox, meters: Meters) {
@@ -84,7 +87,7 @@ export class Flusher {
     const began = performance.now();
     const queue = this.#queue;
     const since = this.#since;
-    const dueSince = began + 1 - this.#delayMs;
+    const dueSince = began + 1 - this.#waitMs();
     const deadline = began + Math.min(LONGEST_SLICE_MS, Math.max(SLICE_MS, began - this.#now));
     const waitedMs = began - since[this.#next]!;
     this.#lagMs = Math.max(0, waitedMs - this.#delayMs);
@@ -95,15 +98,30 @@ export class Flusher {
       ended = performance.now();
     }
     this.#advance(ended, ended - began);
-    if (this.#next > first) this.meters.waited(waitedMs);
+    if (this.#next > first) this.#noteFlushes(this.#next - first, ended - began, waitedMs);
     if (2 * this.#next >= queue.length) {
       queue.splice(0, this.#next);
       since.splice(0, this.#next);
       this.#next = 0;
     }
-    if (this.#next < queue.length) this.#wake(since[this.#next]! + this.#delayMs - ended);
+    if (this.#next < queue.length) this.#wake(since[this.#next]! + this.#waitMs() - ended);
     else this.#scheduled = false;
   };
+
+  /** How long the oldest outbox may wait. A broadcast starts early, so that its last write is within the delay too. */
+  #waitMs(): number {
+    const since = this.#since;
+    const oldest = since[this.#next]!;
+    let headStartMs = 0;
+    for (let at = since.length - 1; at > this.#next; at -= 8 * OUTBOXES_PER_GROUP)
+      headStartMs = Math.max(headStartMs, (at - this.#next) * this.#flushMs - (since[at]! - oldest));
+    return Math.max(0, this.#delayMs - headStartMs);
+  }
+
+  #noteFlushes(count: number, ms: number, waitedMs: number): void {
+    this.#flushMs += (ms - count * this.#flushMs) / (count + COST_MEMORY);
+    this.meters.waited(waitedMs);
+  }
 
   #isDue(dueSince: number): boolean {
     return this.#next < this.#queue.length && this.#since[this.#next]! <= dueSince;
