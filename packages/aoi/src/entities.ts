@@ -1,7 +1,8 @@
 import { checkPosition, refuse } from './checks.ts';
 import { EntityLayers } from './entity-layers.ts';
 import type { Settings } from './options.ts';
-import { IntList, withRoom } from './storage/int-list.ts';
+import { IntList } from './storage/int-list.ts';
+import { withRoom } from './storage/with-room.ts';
 import {
   applyToTraits,
   areEqual,

@@ -1,5 +1,5 @@
 import { LayerTable } from './layers.ts';
-import { withRoom } from './storage/int-list.ts';
+import { withRoom } from './storage/with-room.ts';
 import { isLayered, type Traits } from './traits.ts';
 
 /** Each entity's zone and layers, copied from its traits into typed arrays for the loop over a view's candidates. */

@@ -1,5 +1,5 @@
 import { refuse } from './checks.ts';
-import { withRoom } from './storage/int-list.ts';
+import { withRoom } from './storage/with-room.ts';
 
 export const MAX_LAYERS = 16;
 export const DEFAULT_LAYERS: readonly string[] = Object.freeze(['main']);

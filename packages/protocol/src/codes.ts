@@ -66,6 +66,11 @@ export function compareCursors(a: string, b: string): number {
   return byEpoch || numberIn(a, dashA + 1, a.length) - numberIn(b, dashB + 1, b.length);
 }
 
+/** A cursor's sequence number. */
+export function sequenceOf(cursor: string): number {
+  return numberIn(cursor, cursor.indexOf('-') + 1, cursor.length);
+}
+
 /** Reads digits in place, which is several times faster than `Number` on a slice. */
 function numberIn(text: string, start: number, end: number): number {
   let value = 0;

@@ -1,3 +1,4 @@
+import { sequenceOf } from '@earshot/protocol';
 import { type Log, type LogEntry, parseEntry, type Store } from '@earshot/store';
 import { LogSearch } from '@earshot/store/jobs/log-search';
 import { redisTime, retentionCutoff } from '@earshot/store/jobs/retention';
@@ -25,15 +26,11 @@ export class ExportReader {
     const until = await this.#search.last(log);
     let first: number | undefined;
     for await (const page of this.#search.pages(log, { author, since, until })) {
-      first ??= numberOf(page[0]![0]);
+      first ??= sequenceOf(page[0]![0]);
       yield page.map(([cursor, line, typed]) => parseEntry(cursor, line, typed));
-      await progress((numberOf(page.at(-1)![0]) - first + 1) / (numberOf(until) - first + 1));
+      await progress((sequenceOf(page.at(-1)![0]) - first + 1) / (sequenceOf(until) - first + 1));
     }
   }
-}
-
-function numberOf(cursor: string): number {
-  return Number(cursor.split('-')[1]);
 }
 
 /** Like `exported`, with what players have deleted. Each edit is one more line with its message's id. */

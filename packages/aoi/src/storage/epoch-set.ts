@@ -1,4 +1,4 @@
-import { withRoom } from './int-list.ts';
+import { withRoom } from './with-room.ts';
 
 const LAST_EPOCH = 2 ** 30 - 1;
 

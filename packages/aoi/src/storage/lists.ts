@@ -1,4 +1,4 @@
-import { withRoom } from './int-list.ts';
+import { withRoom } from './with-room.ts';
 
 const NEVER_SHRUNK = 4096;
 

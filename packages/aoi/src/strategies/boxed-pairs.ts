@@ -1,6 +1,7 @@
 import { EpochSet } from '../storage/epoch-set.ts';
-import { IntList, withRoom } from '../storage/int-list.ts';
+import { IntList } from '../storage/int-list.ts';
 import { Lists } from '../storage/lists.ts';
+import { withRoom } from '../storage/with-room.ts';
 
 /**
  * The pairs whose target lies between the watcher's sentinels, listed by watcher or by target. When a pair ends, its

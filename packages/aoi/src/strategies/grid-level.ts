@@ -1,6 +1,6 @@
 import { widen } from '../cells.ts';
 import type { Entities } from '../entities.ts';
-import { withRoom } from '../storage/int-list.ts';
+import { withRoom } from '../storage/with-room.ts';
 import { OVERRUN, PackedPoints } from '../views/packed-points.ts';
 import type { QueryShape } from '../views/query-shape.ts';
 

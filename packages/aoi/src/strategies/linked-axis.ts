@@ -1,4 +1,4 @@
-import { withRoom } from '../storage/int-list.ts';
+import { withRoom } from '../storage/with-room.ts';
 
 /** A node is `4 × handle + role`. At equal coordinates, nodes are ordered by role, which makes views inclusive. */
 const LANDMARK = 0;

@@ -1,6 +1,7 @@
 import { cellOf, hashCell } from '../cells.ts';
 import { DEFAULT_CELL_SIZE } from '../options.ts';
-import { IntList, withRoom } from '../storage/int-list.ts';
+import { IntList } from '../storage/int-list.ts';
+import { withRoom } from '../storage/with-room.ts';
 import type { Strategy, World } from '../strategy.ts';
 import { maySee, type Traits } from '../traits.ts';
 

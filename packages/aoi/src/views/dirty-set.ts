@@ -1,6 +1,7 @@
 import { ROUNDING } from '../cells.ts';
-import { IntList, withRoom } from '../storage/int-list.ts';
+import { IntList } from '../storage/int-list.ts';
 import type { Lists } from '../storage/lists.ts';
+import { withRoom } from '../storage/with-room.ts';
 import type { World } from '../strategy.ts';
 import { createQueryShape, type QueryShape, type SpatialIndex } from './query-shape.ts';
 import type { RadiusStats } from './radius-stats.ts';

@@ -1,5 +1,5 @@
-import { withRoom } from '../storage/int-list.ts';
 import { Lists } from '../storage/lists.ts';
+import { withRoom } from '../storage/with-room.ts';
 import type { Strategy, World } from '../strategy.ts';
 import { BATCH_SIZE, Batch } from './batch.ts';
 import type { BroadPhase } from './broad-phase.ts';

@@ -1,6 +1,6 @@
-import { withRoom } from '../storage/int-list.ts';
 import type { Lists } from '../storage/lists.ts';
 import { select } from '../storage/select.ts';
+import { withRoom } from '../storage/with-room.ts';
 import type { World } from '../strategy.ts';
 import type { QueryShape } from './query-shape.ts';
 

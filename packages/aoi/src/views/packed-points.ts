@@ -1,5 +1,5 @@
 import { copyPoint } from '../entities.ts';
-import { withRoom } from '../storage/int-list.ts';
+import { withRoom } from '../storage/with-room.ts';
 import type { QueryShape } from './query-shape.ts';
 
 /** `collect` reads up to this many points past the end of its range. */

@@ -1,4 +1,4 @@
-import { encodeMessage, Refusal } from '@earshot/protocol';
+import { encodeMessage, Refusal, sequenceOf } from '@earshot/protocol';
 import type { NewEntry, Store } from '@earshot/store';
 import { isUnavailable } from '../errors.ts';
 import type { Subscriptions } from '../logs/subscriptions.ts';
@@ -75,5 +75,5 @@ export class ChannelChat {
 
 /** A team's log is copied as evidence four times before it turns over, going by the cursor's sequence number. */
 function isEvidenceDue(cursor: string, capacity: number): boolean {
-  return Number(cursor.slice(cursor.indexOf('-') + 1)) % Math.ceil(Math.min(capacity, 1000) / 4) === 0;
+  return sequenceOf(cursor) % Math.ceil(Math.min(capacity, 1000) / 4) === 0;
 }

@@ -1,3 +1,4 @@
+import { withRoom } from '@earshot/aoi/with-room';
 import type { EncodedMessage, MessageKind } from '@earshot/protocol';
 import {
   type LocalMessage,
@@ -16,7 +17,7 @@ import type { Lines } from '../scenes/lines.ts';
 import type { Player } from '../sessions/player.ts';
 import type { Session, SessionListener } from '../sessions/session.ts';
 import type { Sessions } from '../sessions/sessions.ts';
-import { type SendQueues, withRoom } from '../transport/send-queues.ts';
+import type { SendQueues } from '../transport/send-queues.ts';
 import type { RecentLocalMessages } from './recent-local-messages.ts';
 
 interface SceneSpeech {

@@ -1,4 +1,4 @@
-import { type ChannelSettings, compareCursors } from '@earshot/protocol';
+import { type ChannelSettings, compareCursors, sequenceOf } from '@earshot/protocol';
 import { deviceOf, type PlayerRecord, type Relayed, type Spent, type Store } from '@earshot/store';
 import type { Logger } from 'pino';
 import { logUnlessUnavailable } from '../errors.ts';
@@ -107,10 +107,6 @@ export class Mailbox extends Feed<Subscription> implements Progress {
 
 function isFor({ welcomed, generation, player }: Session, { except, from }: Relayed): boolean {
   return welcomed && generation !== except && (from === undefined || player.hears(from, false));
-}
-
-function sequenceOf(cursor: string): number {
-  return Number(cursor.slice(cursor.indexOf('-') + 1));
 }
 
 function eventFor({ player }: Session, { event, withoutText = event }: Relayed): Buffer {

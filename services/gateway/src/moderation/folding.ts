@@ -1,3 +1,4 @@
+import { withRoom } from '@earshot/aoi/with-room';
 import { foldCharacter, INVISIBLE } from '@earshot/protocol/folding';
 
 /** Invisible characters as wide as a space. Matching skips them inside a word, but they can also end one. */
@@ -124,8 +125,8 @@ export class FoldedText {
     const { length } = this;
     if ((unit & UNIT) === SPACE && length > 0 && this.unit(length - 1) === SPACE) return;
     if (length + 1 === this.#units.length) {
-      this.#units = doubled(this.#units);
-      this.#offsets = doubled(this.#offsets);
+      this.#units = withRoom(this.#units, length + 2);
+      this.#offsets = withRoom(this.#offsets, length + 2);
     }
     this.#units[length] = unit;
     this.#offsets[length] = offset;
@@ -187,10 +188,4 @@ function fold(character: string): number[] {
   if (visible.normalize('NFKC') === 'I') flags |= CAPITAL_I;
   for (const [flag, pattern] of FLAG_PATTERNS) if (pattern.test(folded)) flags |= flag;
   return Array.from({ length: folded.length }, (_, at) => folded.charCodeAt(at) | flags | (at > 0 ? CONTINUES : 0));
-}
-
-function doubled(array: Int32Array): Int32Array<ArrayBuffer> {
-  const larger = new Int32Array(2 * array.length);
-  larger.set(array);
-  return larger;
 }

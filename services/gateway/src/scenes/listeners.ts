@@ -1,6 +1,6 @@
 import { cellOf, DEFAULT_LAYERS, DEFAULT_LAYERS_ID, LayerTable } from '@earshot/aoi';
+import { withRoom } from '@earshot/aoi/with-room';
 import { type SpeechOrigin, WHOLE_CELL, WHOLE_LINE } from '@earshot/store';
-import { withRoom } from '../transport/send-queues.ts';
 import { EntityIndex } from './entity-index.ts';
 import type { EntityProps } from './entity-props.ts';
 import type { Geometry, Point } from './geometry.ts';

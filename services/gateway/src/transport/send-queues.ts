@@ -1,3 +1,5 @@
+import { withRoom } from '@earshot/aoi/with-room';
+
 /**
  * A queue is a linked list of blocks of this many words. The last word points to the next block; the rest are buffer
  * ids.
@@ -128,12 +130,4 @@ export class SendQueues {
     }
     return block;
   }
-}
-
-/** The same array if it is long enough, or a longer copy. */
-export function withRoom(array: Int32Array, length: number): Int32Array {
-  if (length <= array.length) return array;
-  const longer = new Int32Array(2 * length);
-  longer.set(array);
-  return longer;
 }

@@ -1,4 +1,5 @@
 import { randomInt } from 'node:crypto';
+import { withRoom } from '@earshot/aoi/with-room';
 import type { ViewBatch } from '@earshot/store/scenes/view-batches';
 import { type AreaUpdate, areaKey, viewArea } from './area-interest.ts';
 import { seenOnOf } from './sight.ts';
@@ -62,11 +63,7 @@ export class ReplicaSender {
 
   /** The next batch, or undefined if there is nothing to send and no heartbeat is due. `all` is by slot. */
   nextBatch(changed: ViewEntity[], all: (ViewEntity | undefined)[], heartbeat: boolean): Changes | undefined {
-    if (this.#known.length < all.length) {
-      const known = new Uint8Array(2 * all.length);
-      known.set(this.#known);
-      this.#known = known;
-    }
+    this.#known = withRoom(this.#known, all.length);
     const [snapshotStart, fullScan] = [this.#snapshotStart, this.#fullScan];
     const batch: Changes = {
       sequence: 0,
