@@ -1,4 +1,5 @@
-import { Argument, Command, InvalidArgumentError, Option } from 'commander';
+import { addToList, between, whole } from './flag-values.ts';
+import { Argument, Command,  Option } from 'commander';
 import { addSettingsFlags } from '../settings/sources.ts';
 import { SCENARIOS, type Scenario } from './bench/plan.ts';
 import type { BenchFlags } from './bench/run.ts';
@@ -24,22 +25,22 @@ export function benchCommand(): Command {
     .summary('load a deployment with bots')
     .description('Bots walk and talk against a running deployment. Reports rate, latency and loss.')
     .addArgument(new Argument('[scenario]', 'what the bots do').choices(SCENARIOS).default('town'))
-    .option('--url <list>', 'gateways to spread the bots over (default: from the settings)', addUrls)
-    .option('--players <number>', 'how many bots', whole(1, 1_000_000), 200)
+    .option('--url <list>', 'gateways to spread the bots over (default: from the settings)', addToList)
+    .option('--players <number>', 'how many bots', whole(between(1, 1_000_000)), 200)
     .option(
       '--rate <number>',
       'messages a second in all (default: a fifth of players; world a twentieth)',
-      amount(0, 1e6),
+      between(0, 1e6),
     )
-    .option('--moves <number>', 'moves a second for each bot (default: 1; border 2, view 5, world 0)', amount(0, 60))
-    .option('--seconds <number>', 'how long they talk', amount(0.1, 86_400), 10)
-    .option('--hearers <number>', 'about how many hear each local message', amount(0.01, 1e6), 50)
-    .option('--side <metres>', 'the town’s side or the border’s length, in place of --hearers', amount(1, 1e8))
+    .option('--moves <number>', 'moves a second for each bot (default: 1; border 2, view 5, world 0)', between(0, 60))
+    .option('--seconds <number>', 'how long they talk', between(0.1, 86_400), 10)
+    .option('--hearers <number>', 'about how many hear each local message', between(0.01, 1e6), 50)
+    .option('--side <metres>', 'the town’s side or the border’s length, in place of --hearers', between(1, 1e8))
     .option('--scene <name>', 'the scene whose settings apply; the bots get an instance of their own', 'default')
-    .option('--sample <number>', 'how many bots check what they receive', whole(1, 1_000_000), 100)
-    .option('--processes <number>', 'for the bots (default: one for each 2,000, up to half the cores)', whole(1, 256))
-    .option('--seed <number>', 'sets paths and ids; runs at the same time need different ones', whole(0, 1e9), 1)
-    .option('--join-seconds <number>', 'how long the bots may take to connect', amount(0.1, 86_400), 120)
+    .option('--sample <number>', 'how many bots check what they receive', whole(between(1, 1_000_000)), 100)
+    .option('--processes <number>', 'for the bots (default: one for each 2,000, up to half the cores)', whole(between(1, 256)))
+    .option('--seed <number>', 'sets paths and ids; runs at the same time need different ones', whole(between(0, 1e9)), 1)
+    .option('--join-seconds <number>', 'how long the bots may take to connect', between(0.1, 86_400), 120)
     .option('--json', 'print the report as JSON')
     .addOption(new Option('--bots', 'be one of the bots’ processes').hideHelp());
   return addSettingsFlags(command, ['host', 'port', 'dataDir'])
@@ -50,22 +51,4 @@ export function benchCommand(): Command {
         serveBots((await import('./bench/earshot-adapter.ts')).earshotAdapter);
       } else await (await import('./bench/run.ts')).runBench(scenario, flags);
     });
-}
-
-function addUrls(list: string, earlier: string[] = []): string[] {
-  return [...earlier, ...list.trim().split(/[\s,]+/)];
-}
-
-function amount(least: number, most: number): (text: string) => number {
-  return (text) => {
-    if (text.trim() !== '' && Number(text) >= least && Number(text) <= most) return Number(text);
-    throw new InvalidArgumentError(`Give a number from ${least} to ${most}.`);
-  };
-}
-
-function whole(least: number, most: number): (text: string) => number {
-  return (text) => {
-    if (/^\d+$/.test(text)) return amount(least, most)(text);
-    throw new InvalidArgumentError('Give a whole number, in digits alone.');
-  };
 }

@@ -1,5 +1,6 @@
+import { parseNumber, parsePositive, whole } from './flag-values.ts';
 import type { PlanInput } from '@earshot/aoi';
-import { Command, InvalidArgumentError } from 'commander';
+import { Command } from 'commander';
 import { Failure } from '../failure.ts';
 
 interface PlanFlags extends Omit<PlanInput, 'height'> {
@@ -34,27 +35,4 @@ export function planCommand(): Command {
         throw error instanceof RangeError ? new Failure(error.message) : error;
       }
     });
-}
-
-/** Accepts 86400 and 86,400, but not the ambiguous 1,5. */
-function parseNumber(text: string): number {
-  const plain = /^[1-9]\d{0,2}(,\d{3})+(\.\d+)?$/.test(text) ? text.replaceAll(',', '') : text;
-  if (!/^(\d+\.?\d*|\.\d+)(e[+-]?\d+)?$/i.test(plain)) {
-    throw new InvalidArgumentError('Give a number with no unit or sign, such as 500 or 0.5.');
-  }
-  return Number(plain);
-}
-
-function parsePositive(text: string): number {
-  const value = parseNumber(text);
-  if (value === 0) throw new InvalidArgumentError('Give a number above 0.');
-  return value;
-}
-
-function whole(parse: (text: string) => number): (text: string) => number {
-  return (text) => {
-    const value = parse(text);
-    if (!Number.isInteger(value)) throw new InvalidArgumentError('Give a whole number.');
-    return value;
-  };
 }

@@ -1,3 +1,4 @@
+import { addToList } from './flag-values.ts';
 import { Command, InvalidArgumentError, Option } from 'commander';
 import { addSettingsFlags, type SettingsFlags } from '../settings/sources.ts';
 
@@ -20,7 +21,7 @@ export function tokenCommand(): Command {
     .option(
       '--scenes <list>',
       'where the holder may place itself, such as town,arena/* or * (default: nowhere)',
-      addScenes,
+      addToList,
     )
     .option('--server', 'make it a game server’s token')
     .addOption(
@@ -38,10 +39,6 @@ export function tokenCommand(): Command {
       const { name, scenes, server, companion, expires } = flags;
       console.log(await mint({ sub, name, scenes, companion, role: server ? 'server' : undefined }, expires));
     });
-}
-
-function addScenes(list: string, earlier: string[] = []): string[] {
-  return [...earlier, ...list.split(/[\s,]+/).filter(Boolean)];
 }
 
 function parseSeconds(time: string): number {

@@ -71,6 +71,7 @@ export async function runBench(scenario: Scenario, flags: BenchFlags): Promise<v
 }
 
 function urlsOf(given: string[]): string[] {
+  if (given.length === 0) throw new Failure('--url must name at least one gateway');
   try {
     return given.map(connectUrl);
   } catch (error) {
