@@ -15,8 +15,8 @@ export async function startDev(config: object = {}) {
   const start = (env = ANY_PORTS) => earshot(['dev', '--config', 'earshot.json'], cwd, env);
   const running = start();
   const { port, adminPort } = await running.ready();
-  const secret = (name: string) => readFileSync(join(cwd, '.earshot', name), 'utf8').trim();
-  const [url, consoleUrl, key] = [`http://127.0.0.1:${port}/`, `http://127.0.0.1:${adminPort}/`, secret('admin-key')];
+  const secret = (name: string) => readFileSync(join(cwd, '.earshot', name), 'utf8');
+  const [url, consoleUrl, key] = [`http://127.0.0.1:${port}/`, `http://127.0.0.1:${adminPort}/`, secret('admin-key').trim()];
 
   return {
     cwd,

@@ -34,6 +34,7 @@ test('its secrets and its Redis are for this user alone, and nothing is evicted 
     (name) => statSync(join(cwd, '.earshot', name)).mode & 0o777,
   );
   expect(modes).toEqual([0o700, 0o600, 0o600, 0o600]);
+  expect(readFileSync(join(cwd, '.earshot/token-secret'), 'utf8')).toMatch(/^[0-9a-f]{64}$/);
   expect(dev.stdout).not.toContain(readFileSync(join(cwd, '.earshot/admin-key'), 'utf8').trim());
   const expected = { port: '0', appendonly: 'yes', appendfsync: 'always', 'maxmemory-policy': 'noeviction' };
   for (const [name, value] of Object.entries(expected)) {

@@ -24,7 +24,9 @@ export function ensureDevSecret(dataDir: string, name: DevSecret): Promise<strin
     const path = join(dataDir, name);
     if (!existsSync(path)) {
       const draft = `${path}.${randomBytes(4).toString('hex')}`;
-      await writeFile(draft, `${randomBytes(32).toString('hex')}\n`, { mode: 0o600, flush: true });
+      // A backend may sign with the file's exact bytes. The admin key is shown in terminals, so it ends its line.
+      const ending = name === 'admin-key' ? '\n' : '';
+      await writeFile(draft, randomBytes(32).toString('hex') + ending, { mode: 0o600, flush: true });
       await link(draft, path).catch((error: unknown) => {
         if (!existsSync(path)) throw error;
       });
