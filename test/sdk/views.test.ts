@@ -60,19 +60,18 @@ describe('a player’s view', () => {
     expect(player.view.size).toBe(0);
   });
 
-  test('gets another player back with the state that it had', async () => {
+  test('gets another player back with the state and facing that an `enter` left alone', async () => {
     const scene = world.unique('default/');
     const [{ player }, other] = [await watcherIn(scene), await startPlayer(world)];
-    await other.player.enter(scene, [5, 5, 0], { state: 'old' });
+    await other.player.enter(scene, [5, 5, 0], { state: 'old', facing: 90 });
     await other.player.setState('new');
-    await other.player.enter(scene, [6, 6, 0]);
-    await until(() => player.view.get(other.id)?.pos[0] === 6);
-    const { state } = player.view.get(other.id);
+    await other.player.enter(scene, [6, 6, 0], { state: undefined });
+    await expect.poll(() => player.view.get(other.id)).toMatchObject({ pos: [6, 6, 0], state: 'new', facing: 90 });
     await other.goAway();
     await until(() => player.view.size === 0);
     await other.comeBack();
     await until(() => player.view.size === 1);
-    expect(player.view.get(other.id).state).toBe(state);
+    expect(player.view.get(other.id)).toMatchObject({ state: 'new', facing: 90 });
   });
 });
 

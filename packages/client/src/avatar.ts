@@ -59,7 +59,10 @@ export class Avatar {
     const target: Whereabouts = { ...copyJson(options), scene, pos: copyPosition(pos) };
     this.#setTarget(target);
     const ok = ({ line }: Place): void => {
-      if (!('state' in options) && this.place?.scene === scene) target.state = this.place.state;
+      // The gateway keeps a state within a scene, and a facing within a line, so a reconnect must restore them.
+      const old = this.place?.scene === scene ? this.place : undefined;
+      if (old && target.state === undefined) target.state = old.state;
+      if (old?.line === line && old.facing !== undefined) target.facing ??= old.facing;
       target.line = line;
       this.place = target;
     };
