@@ -169,6 +169,7 @@ describe('a game server', () => {
     expect([server.has(id), server.has('new')]).toEqual([true, false]);
     expect(() => server.move('new', [0, 0, 0])).toThrow('"new" has not been put');
     expect(() => server.move(id, [0, Infinity, 0])).toThrow(/within ±1e9/);
+    expect(() => server.move(id, [1, 2])).toThrow('a move needs x, y and z, height included, within ±1e9, not 1, 2');
   });
 
   test('puts its world back as it now stands, on a gateway that never had it', async () => {

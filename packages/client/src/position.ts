@@ -7,10 +7,6 @@ export function isCoordinate(value: number): boolean {
   return typeof value === 'number' && Math.abs(value) <= 1e9;
 }
 
-export function badPosition(pos: unknown): EarshotError {
-  return new EarshotError('bad_request', `pos must be two or three numbers within ±1e9, not [${pos}]`);
-}
-
 export function checkFacing(facing: number | undefined): void {
   if (facing !== undefined && !isCoordinate(facing))
     throw new EarshotError('bad_request', `facing must be a number of degrees, not ${facing}`);
@@ -19,6 +15,6 @@ export function checkFacing(facing: number | undefined): void {
 /** Validates a position and copies it, because games reuse their vectors. */
 export function copyPosition(pos: Position): number[] {
   const copy = Array.from(pos ?? []);
-  if (copy.length < 2 || copy.length > 3 || !copy.every(isCoordinate)) throw badPosition(pos);
-  return copy;
+  if (copy.length >= 2 && copy.length <= 3 && copy.every(isCoordinate)) return copy;
+  throw new EarshotError('bad_request', `pos must be two or three numbers within ±1e9, not [${pos}]`);
 }

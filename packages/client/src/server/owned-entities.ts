@@ -5,7 +5,7 @@ import type { Timer } from '../backoff.ts';
 import { copyJson } from '../copy-json.ts';
 import { EarshotError } from '../error.ts';
 import { byteLength, pack } from '../frames.ts';
-import { badPosition, checkFacing, copyPosition, isCoordinate, type Position } from '../position.ts';
+import {  checkFacing, copyPosition, isCoordinate, type Position } from '../position.ts';
 import type { Requests } from '../requests.ts';
 
 export type EntitySpec = Omit<OpFields<'put'>['entities'][number], 'pos'> & { pos: Position };
@@ -121,7 +121,7 @@ export class OwnedEntities {
   move(id: string, x: number, y: number, z: number, facing?: number): void {
     const owned = this.#desired.get(id);
     if (!owned) throw new EarshotError('not_found', `${JSON.stringify(id)} has not been put`);
-    if (!(isCoordinate(x) && isCoordinate(y) && isCoordinate(z))) throw badPosition([x, y, z]);
+    if (!(isCoordinate(x) && isCoordinate(y) && isCoordinate(z))) throw badMove([x, y, z]);
     checkFacing(facing);
     const { move } = owned;
     if (!move) owned.move = [id, x, y, z];
@@ -221,6 +221,12 @@ export class OwnedEntities {
     if (!this.#isCongested()) this.flushMoves();
     else if (this.#isOpen) this.#recheck = setTimeout(() => this.#flushWhenClear(), CONGESTION_CHECK_MS);
   }
+}
+
+/** A move cannot leave its height out as a `put` can, because only the gateway knows which axis is up. */
+function badMove(coordinates: unknown[]): EarshotError {
+  const given = coordinates.filter((value) => value !== undefined).join(', ');
+  return new EarshotError('bad_request', `a move needs x, y and z, height included, within ±1e9, not ${given}`);
 }
 
 function entityOf({ entity, move }: OwnedEntity): OwnedEntity['entity'] {
