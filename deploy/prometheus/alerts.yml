@@ -103,7 +103,7 @@ groups:
 
       - alert: EarshotDeliverySlow
         expr: |
-          histogram_quantile(0.99, sum by (job, instance, le) (
+          histogram_quantile(0.99, sum by (job, instance, process, le) (
             rate(earshot_delivery_latency_seconds_bucket{job=~"earshot.*"}[5m])
           )) > 0.25
         for: 5m

@@ -220,6 +220,19 @@ tests:
         values: 0+1000x15
       - series: earshot_delivery_latency_seconds_bucket{job="earshot", instance="b", le="+Inf"}
         values: 0+1000x15
+      # One slow gateway of a command, beside a busier one that would hide it in a sum.
+      - series: earshot_delivery_latency_seconds_bucket{job="earshot", instance="c", process="gateway-1", le="0.25"}
+        values: 0+900x15
+      - series: earshot_delivery_latency_seconds_bucket{job="earshot", instance="c", process="gateway-1", le="1"}
+        values: 0+1000x15
+      - series: earshot_delivery_latency_seconds_bucket{job="earshot", instance="c", process="gateway-1", le="+Inf"}
+        values: 0+1000x15
+      - series: earshot_delivery_latency_seconds_bucket{job="earshot", instance="c", process="gateway-2", le="0.25"}
+        values: 0+50000x15
+      - series: earshot_delivery_latency_seconds_bucket{job="earshot", instance="c", process="gateway-2", le="1"}
+        values: 0+50000x15
+      - series: earshot_delivery_latency_seconds_bucket{job="earshot", instance="c", process="gateway-2", le="+Inf"}
+        values: 0+50000x15
     alert_rule_test:
       - { alertname: EarshotDeliverySlow, eval_time: 4m, exp_alerts: [] }
       - alertname: EarshotDeliverySlow
@@ -228,6 +241,9 @@ tests:
           - exp_labels: { severity: warning, job: earshot, instance: a }
             exp_annotations:
               summary: a holds events for more than 250 ms.
+          - exp_labels: { severity: warning, job: earshot, instance: c, process: gateway-1 }
+            exp_annotations:
+              summary: c holds events for more than 250 ms.
 
   - interval: 1m
     input_series:
