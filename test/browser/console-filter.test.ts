@@ -1,19 +1,16 @@
 import { describe, expect, test } from 'vitest';
-import { CHROMIUM, text, useChromium } from './chromium.ts';
+import { CHROMIUM, text } from './chromium.ts';
+import { ask, button, panel, useConsole } from './console.ts';
 import { startDev } from './dev.ts';
 
 const KEY = 'the-key-of-a-moderator-0123456789ab';
-const panel = (page, name) => page.getByRole('region', { name, exact: true });
-const button = (within, name) => within.getByRole('button', { name, exact: true });
 
 describe.skipIf(!CHROMIUM)('the console’s word filter', { timeout: 120_000 }, () => {
-  const open = useChromium();
+  const { signIn } = useConsole();
 
   test('all four lists are edited and tried, edits are not lost unasked, and a file is previewed', async () => {
     const dev = await startDev({ adminKeys: [{ name: 'Zoë', key: KEY, role: 'moderator' }] });
-    const page = await open(`${dev.consoleUrl}#/filter`);
-    await page.getByLabel('Admin key').fill(KEY);
-    await page.keyboard.press('Enter');
+    const page = await signIn(dev, 'filter', { key: KEY });
     const lists = { Caught: 'darn\nheck', Allowed: 'darn good', Refused: 'frak', Reported: 'meet me' };
     for (const [list, words] of Object.entries(lists)) await page.getByLabel(`${list} words`).fill(words);
 
@@ -60,5 +57,25 @@ describe.skipIf(!CHROMIUM)('the console’s word filter', { timeout: 120_000 }, 
     await elsewhere.click();
     await text(page.getByRole('heading', { level: 1 })).toBe('Players');
     expect(asked).toHaveLength(2);
+  });
+
+  test('the word filter is edited, tried and uploaded, and never saved over someone else’s change', async () => {
+    const dev = await startDev();
+    const page = await signIn(dev, 'filter');
+    const words = page.getByLabel('Caught words');
+    await words.fill('darn\n\n heck \n');
+    await page.getByRole('searchbox').fill('Darn it');
+    await text(panel(page, 'Try the saved filter')).toContain('Caught Nothing');
+    await button(page, 'Save').click();
+    await text(panel(page, 'Try the saved filter')).toContain('Others read **** it');
+
+    const file = { name: 'words.txt', mimeType: 'text/plain', buffer: Buffer.from('\ufeffblast\r\ndrat\r\n') };
+    await ask(page, page, 'Upload', (dialog) => dialog.getByLabel('Text or CSV file').setInputFiles(file));
+    await expect.poll(() => words.inputValue()).toBe('blast\ndrat');
+
+    await dev.rest('PUT', '/v1/filter', { words: ['theirs'] });
+    await button(page, 'Save').click();
+    await text(page.getByRole('alert')).toContain('Someone else has changed the filter');
+    expect((await dev.rest('GET', '/v1/filter')).words).toEqual(['theirs']);
   });
 });

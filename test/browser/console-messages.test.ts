@@ -1,9 +1,10 @@
 import { describe, expect, test } from 'vitest';
-import { CHROMIUM, MARKUP, overflowsSideways, PHONE, text, useChromium } from './chromium.ts';
+import { CHROMIUM, MARKUP, overflowsSideways, PHONE, text } from './chromium.ts';
+import { useConsole } from './console.ts';
 import { startDev } from './dev.ts';
 
 describe.skipIf(!CHROMIUM)('the console’s page of messages', { timeout: 120_000 }, () => {
-  const open = useChromium();
+  const { signIn } = useConsole();
 
   test('it shows a player’s messages as text, searches them, and leaves one audit entry for each look', async () => {
     const dev = await startDev();
@@ -12,9 +13,7 @@ describe.skipIf(!CHROMIUM)('the console’s page of messages', { timeout: 120_00
     await bob.say('world', 'not hers');
     await bob.whisper('ann', 'cheap gold');
 
-    const page = await open(`${dev.consoleUrl}#/players?id=ann`);
-    await page.getByLabel('Admin key').fill(dev.key);
-    await page.keyboard.press('Enter');
+    const page = await signIn(dev, 'players?id=ann');
     await page.getByRole('link', { name: 'Their messages' }).click();
     const found = page.getByRole('region', { name: 'Written by or whispered to ann' });
     await text(found).toContain(MARKUP);

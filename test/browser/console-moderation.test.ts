@@ -1,6 +1,6 @@
 import { readFileSync } from 'node:fs';
 import { describe, expect, test } from 'vitest';
-import { CHROMIUM, text } from './chromium.ts';
+import { CHROMIUM, MARKUP, overflowsSideways, PHONE, text } from './chromium.ts';
 import { ask, button, go, panel, useConsole } from './console.ts';
 import { startDev } from './dev.ts';
 
@@ -135,5 +135,75 @@ describe.skipIf(!CHROMIUM)('moderating in the console', { timeout: 120_000 }, ()
     });
     await text(page.locator('tbody tr').first()).toMatch(/^Erasure .* done 1 message/);
     expect((await dev.rest('GET', '/v1/channels/world/messages')).items).toEqual([]);
+  });
+
+  test('players are kicked, banned and let back in, and the audit log has it', async () => {
+    const dev = await startDev();
+    const id = 'a/b?c#d &%';
+    const first = await dev.player(id);
+    const page = await signIn(dev, `players?${new URLSearchParams({ id })}`);
+    await ask(page, page, 'Kick');
+    await expect.poll(() => first.status).toBe('closed');
+    await ask(page, page, 'Ban', (dialog) => dialog.getByRole('combobox').selectOption('Until lifted'));
+    await text(panel(page, 'Mutes and bans')).toContain('ban when lifted');
+    await expect(dev.player(id)).rejects.toMatchObject({ closeCode: 4503 });
+    await ask(page, page, 'Lift');
+    await dev.player(id);
+    await page.getByRole('main').getByRole('link', { name: 'Audit log' }).click();
+    await text(page.locator('tbody .tag')).toBe('Lifted a ban Banned Ordered a kick');
+  });
+
+  test('a report is upheld, and on a phone its markup stays text on every page', async () => {
+    const dev = await startDev();
+    const rude = await dev.player(MARKUP, { pos: [0, 0] });
+    const alice = await dev.player('alice', { name: 'W'.repeat(128), pos: [1, 0] });
+    await alice.say('world', 'W'.repeat(500));
+    const { id } = await rude.say('world', MARKUP);
+    await expect.poll(() => alice.heard).toContain(MARKUP);
+    await alice.report({ id, channel: 'world' }, MARKUP);
+    await dev.rest('PUT', '/v1/players/alice/mute', { reason: MARKUP });
+    await dev.rest('POST', '/v1/announcements', { channel: 'world', text: MARKUP, cron: '0 0 1 1 *' });
+
+    const page = await signIn(dev, '', PHONE);
+    const explain = `explain?${new URLSearchParams({ from: MARKUP, to: 'alice' })}`;
+    for (const route of [
+      'scenes?scene=playground&cx=0&cy=0',
+      'channels',
+      'players?id=alice',
+      'announcements',
+      explain,
+      'audit',
+      'reports',
+    ]) {
+      await page.goto(`${dev.consoleUrl}#/${route}`);
+      await expect.poll(() => page.title()).toMatch(new RegExp(route === explain ? 'Why' : route.slice(0, 5), 'i'));
+      await text(page.getByRole('main')).toContain(MARKUP);
+      await text(page.getByRole('main')).not.toContain('Loading…');
+      expect(await page.locator('main img, main b').count(), route).toBe(0);
+      expect(await overflowsSideways(page), route).toBe(false);
+    }
+    await ask(page, page, 'Uphold');
+    await text(page.getByRole('main')).toContain('No report is waiting');
+    expect((await alice.history('world')).messages.map(({ from }) => from)).toEqual(['alice']);
+    await page.getByRole('link', { name: 'closed' }).click();
+    await text(page.getByRole('main')).toMatch(/upheld.*Closed by admin/);
+  });
+
+  test('a report of masked local speech shows what was typed, and where', async () => {
+    const dev = await startDev();
+    await dev.rest('PUT', '/v1/filter', { words: ['darn'] });
+    await expect
+      .poll(async () => JSON.stringify(await dev.rest('GET', '/v1/filter/trial?text=darn')))
+      .toContain('****');
+    const rude = await dev.player('rude', { pos: [12.34, 5] });
+    const alice = await dev.player('alice', { pos: [11, 5] });
+    const { id } = await rude.say('local', `darn ${MARKUP}`);
+    await expect.poll(() => alice.heard).toContain(`**** ${MARKUP}`);
+    await alice.report({ id, channel: 'local' });
+
+    const page = await signIn(dev, 'reports');
+    await text(page.getByRole('main')).toContain(`**** ${MARKUP} typed: darn ${MARKUP}`);
+    await text(page.getByRole('main')).toContain('Said in playground, line 1, at 12.3, 5, 0');
+    expect(await page.locator('main img, main b').count()).toBe(0);
   });
 });

@@ -57,4 +57,30 @@ describe.skipIf(!CHROMIUM)('scenes in the console', { timeout: 120_000 }, () => 
     await ask(page, panel(page, 'harbour'), 'Delete');
     await expect(scene()).rejects.toThrow('not_found');
   });
+
+  test('the heat map follows players, names those in a cell, and zooms in on a vast world', async () => {
+    const dev = await startDev();
+    const [alice, bob] = [await dev.player('alice', { pos: [10, 10] }), await dev.player('bob', { pos: [20, 20] })];
+    await dev.player('carol', { scene: 'default/7', pos: [0, 0] });
+    const page = await signIn(dev);
+    await text(panel(page, 'Occupied lines')).toContain('default/7 line 1 1 playground line 1 2');
+    await button(page, 'Cell 1:1, 2 players').click();
+    await text(panel(page, 'Cell 1:1')).toContain('alice 10, 10, 0 bob 20, 20, 0');
+
+    bob.move([-60, 120]);
+    await button(page, 'Cell -1:3, 1 player').waitFor();
+    await ask(page, panel(page, 'Cell 1:1'), 'Speak', (dialog) => dialog.getByLabel('Message').fill('move along'));
+    await expect.poll(() => [alice.heard, bob.heard]).toEqual([['move along'], []]);
+
+    bob.move([50_000, 0]);
+    await page
+      .getByRole('button', { name: /^Cells from/ })
+      .nth(1)
+      .click();
+    await button(page, 'Cell 1000:0, 1 player').waitFor();
+    await text(panel(page, 'Cell 1000:0')).toContain('bob');
+
+    await go(page, 'Gateways');
+    await text(panel(page, 'All together')).toContain('Players 3');
+  });
 });

@@ -14,7 +14,7 @@ export async function ask(page, within, verb, fill = async (_dialog) => {}) {
   await dialog.waitFor({ state: 'detached' });
 }
 
-export async function signInAt(page, key) {
+async function signInAt(page, key) {
   await page.getByLabel('Admin key').fill(key);
   await page.keyboard.press('Enter');
   await button(page, 'Sign out').waitFor();

@@ -2,7 +2,7 @@ import { useAdmin } from '../support/admin.ts';
 import { until } from '../support/until.ts';
 import { type Arrival, type TestPlayer, token, useWorld } from '../support/world.ts';
 
-export const PRESETS = { gg: 'Good game!', hi: 'Hello!' };
+const PRESETS = { gg: 'Good game!', hi: 'Hello!' };
 
 /** Two gateways and an admin, with ways to give a player rules. */
 export function useRules(config: object = {}) {

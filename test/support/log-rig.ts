@@ -13,7 +13,7 @@ import type { Json } from './test-player.ts';
 type Listener = (payload: Buffer) => void;
 
 /** The gateway's logs without a gateway: a real Redis, sessions without sockets, and pub/sub that a test can disturb. */
-export class LogRig {
+class LogRig {
   readonly logger = pino({ level: 'silent' });
   readonly metrics = new Metrics(new Registry());
   readonly sessions = new Sessions();
