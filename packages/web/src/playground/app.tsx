@@ -5,7 +5,7 @@ import { Brand } from '../shared/brand.tsx';
 import type { Chat } from './chat/chat.ts';
 import { ChatWindow } from './chat/chat-window.tsx';
 import type { Client } from './chat/commands.ts';
-import { focusComposer } from './chat/composer.tsx';
+import { beginWhisper, focusComposer } from './chat/composer.tsx';
 import { errorText } from './chat/wording.ts';
 import { MapView } from './map-view.tsx';
 import { Legend, LocationCard, Neighbours, TowerCard } from './panels.tsx';
@@ -26,11 +26,6 @@ export function App({ chat, session }: Client): VNode {
   }, [chat]);
   const { login, player } = chat;
   const [status, tone] = STATUSES[player.status];
-
-  function whisperTo(id: string): void {
-    chat.openWhisper(id);
-    focusComposer();
-  }
 
   return (
     <div class={session ? 'playground' : 'playground phone'}>
@@ -57,7 +52,7 @@ export function App({ chat, session }: Client): VNode {
       </header>
       {session && <Town chat={chat} session={session} />}
       <aside>
-        {session && <Neighbours session={session} onWhisper={whisperTo} />}
+        {session && <Neighbours session={session} onWhisper={(id) => beginWhisper(chat, id)} />}
         <ChatWindow chat={chat} session={session} />
       </aside>
       <ConnectionAlert chat={chat} />

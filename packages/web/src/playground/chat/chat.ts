@@ -53,10 +53,6 @@ export class Chat {
     this.changed();
   }
 
-  openWhisper(id: string): void {
-    this.open(this.conversations.get('whisper', id));
-  }
-
   titleOf({ channel, partner }: Conversation): string {
     if (partner === undefined) return channelName(channel);
     return typeof partner === 'string' ? this.names.of(partner) : (partner?.name ?? 'System');
@@ -81,7 +77,7 @@ export class Chat {
     const { partner } = conversation;
     if (!partner) throw new Error('the system takes no replies');
     const { id, online } = await this.player.whisper(partner, text);
-    const found = typeof partner === 'string' ? conversation : await this.#settle(conversation, id);
+    const found = typeof partner === 'string' ? conversation : await this.#switchToId(conversation, id);
     if (!online) this.note(`${this.titleOf(conversation)} is offline, and will get it later.`, found);
   }
 
@@ -114,8 +110,8 @@ export class Chat {
     this.note(`Members: ${entries.join(', ')}.`);
   }
 
-  /** A whisper by name has reached a player. The conversation goes on with that same player, by id. */
-  async #settle(named: Conversation, messageId: string): Promise<Conversation> {
+  /** After a whisper by name, moves the conversation to the id of the player whom it reached. */
+  async #switchToId(named: Conversation, messageId: string): Promise<Conversation> {
     const { messages } = await this.player.history('whisper').catch(() => ({ messages: [] }));
     const to = messages.find(({ id }) => id === messageId)?.to;
     if (!to) return named;

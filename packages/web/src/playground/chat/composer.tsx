@@ -1,5 +1,6 @@
 import type { VNode } from 'preact';
 import { useRef } from 'preact/hooks';
+import type { Chat } from './chat.ts';
 import { type Client, completionsOf, followAddress, isCommand, runCommand, usageOf } from './commands.ts';
 import type { Conversation } from './conversation.ts';
 
@@ -10,6 +11,12 @@ export function focusComposer(): void {
   const input = document.getElementById('draft');
   if (input) input.focus();
   else setTimeout(() => document.getElementById('draft')?.focus());
+}
+
+/** Opens the whispers with a player, ready to write in. */
+export function beginWhisper(chat: Chat, id: string): void {
+  chat.open(chat.conversations.get('whisper', id));
+  focusComposer();
 }
 
 export function Composer(client: Client): VNode {
@@ -31,7 +38,7 @@ export function Composer(client: Client): VNode {
     conversation.draft = text;
     if (!conversation.editing) {
       if (!isCommand(text)) announceTyping(conversation);
-      // An address that is being typed in front of other words is not whole yet.
+      // While the cursor is inside the line, the name after a command may be incomplete.
       else if (isAtEnd) followAddress(client, text);
     }
     show();

@@ -4,7 +4,7 @@ import { useState } from 'preact/hooks';
 import { Action } from './action.tsx';
 import { Avatar } from './avatar.tsx';
 import type { Chat } from './chat.ts';
-import { focusComposer } from './composer.tsx';
+import { beginWhisper } from './composer.tsx';
 import { errorText } from './wording.ts';
 
 export function presenceOf({ state, online, status }: Friend): string {
@@ -40,13 +40,9 @@ export function FriendsList({ chat }: { chat: Chat }): VNode {
 
   function friendRow(friend: Friend): VNode {
     const { player: id, name, state, online } = friend;
-    const whisper = async (): Promise<void> => {
-      chat.openWhisper(id);
-      focusComposer();
-    };
     return (
       <Person key={id} id={id} name={name} online={online} detail={presenceOf(friend)}>
-        {state === 'friend' && action('Whisper', whisper)}
+        {state === 'friend' && action('Whisper', async () => beginWhisper(chat, id))}
         {state === 'received' && action('Accept', () => chat.befriend(id))}
         {action({ friend: 'Remove', received: 'Decline', sent: 'Withdraw' }[state], () => player.unfriend(id))}
       </Person>

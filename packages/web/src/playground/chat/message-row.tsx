@@ -5,7 +5,7 @@ import { colorOf, isBot } from '../crowd.ts';
 import { Action } from './action.tsx';
 import { Avatar } from './avatar.tsx';
 import type { Chat } from './chat.ts';
-import { focusComposer } from './composer.tsx';
+import { beginWhisper, focusComposer } from './composer.tsx';
 import { clockTime, fullTime } from './wording.ts';
 
 interface Props {
@@ -70,11 +70,6 @@ function Actions({ chat, message, close }: Props & { close(): void }): VNode {
     focusComposer();
   }
 
-  function whisper(): void {
-    chat.openWhisper(from);
-    focusComposer();
-  }
-
   async function report(): Promise<void> {
     await player.report(message);
     chat.note('Reported. It now waits in the admin console.');
@@ -86,7 +81,7 @@ function Actions({ chat, message, close }: Props & { close(): void }): VNode {
     if (from === player.id)
       return [action('Edit', edit), action('Delete', () => player.delete(message), 'Delete it for everyone?')];
     return [
-      message.channel !== 'whisper' && action('Whisper', whisper),
+      message.channel !== 'whisper' && action('Whisper', () => beginWhisper(chat, from)),
       !contacts.friends.has(from) && action('Add friend', () => chat.befriend(from)),
       action('Block', () => chat.setBlocked(from, true), `Block ${message.name}?`),
       action('Report', report, 'Send this line to the moderators?'),
