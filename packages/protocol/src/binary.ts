@@ -1,9 +1,9 @@
-// The vocabulary of docs/binary-views.md. This file imports nothing, so that a browser bundle can take it alone.
+// The constants and the reader for docs/binary-views.md. This file imports nothing, so that a browser bundle can take it alone.
 
 export const BINARY_PROTOCOL = 'earshot.v1.binary';
 export const JSON_PROTOCOL = 'earshot.v1.json';
 
-/** The first byte of a record. From `later` up, a tag is itself a number of ms. */
+/** The first byte of a record. A tag from `later` up advances the time by `tag - later` ms. */
 export const Tag = {
   time: 1,
   watcher: 2,

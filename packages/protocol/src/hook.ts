@@ -4,7 +4,7 @@ import type { Rules } from './rules.ts';
 export const HOOK_KINDS = ['message', 'invite', 'join'] as const;
 export type HookKind = (typeof HOOK_KINDS)[number];
 
-/** What every question says about the player who acts. The place is absent outside a scene. */
+/** The fields about the acting player in every request to the hook. The place is absent outside a scene. */
 export interface HookPlayer {
   from: string;
   name: string;

@@ -26,7 +26,7 @@ export const roomOps = {
     name: Type.String({ minLength: 1, maxLength: 64 }),
     password: Type.Optional(Password),
   }),
-  setPassword: op('Changes the password of a room that you own. Without `password`, it takes an invitation.', {
+  setPassword: op('Changes the password of a room that you own. Without `password`, others need an invitation.', {
     channel: Channel,
     password: Type.Optional(Password),
   }),

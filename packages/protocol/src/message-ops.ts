@@ -5,7 +5,7 @@ import { Channel, Cursor, Id, op } from './fields.ts';
 export const REVISION_MS = 900_000;
 
 export const messageOps = {
-  typing: op('Says that you are typing, on a `channel` or `to` a player. Repeat it every 3 s while that is so.', {
+  typing: op('Says that you are typing, on a `channel` or `to` a player. Repeat it every 3 s while you type.', {
     channel: Type.Optional(Channel),
     to: Type.Optional(Id),
   }),

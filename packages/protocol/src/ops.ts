@@ -22,7 +22,7 @@ export const connectionOps = {
     confirm: Type.Optional(Type.Boolean()),
     privateCloseCodes: Type.Optional(Type.Boolean()),
   }),
-  confirm: op('Says that the game has been given your whispers up to this cursor, so they stop waiting.', {
+  confirm: op('Confirms that the game has your whispers up to this cursor, so they are not sent again.', {
     cursor: Cursor,
   }),
   ping: op('Does nothing. Its `ok` shows a client that cannot see WebSocket pings that the link is alive.', {}),
@@ -68,11 +68,14 @@ export const chatOps = {
 
 export const teamOps = {
   createTeam: op('Forms a team that you lead. A player is in one such team at a time.', {}),
-  invite: op('Invites a player, by id or by name, to a channel that you own or moderate. Holds for five minutes.', {
-    channel: Channel,
-    player: Type.Optional(Id),
-    name: Type.Optional(Id),
-  }),
+  invite: op(
+    'Invites a player, by id or by name, to a channel that you own or moderate. The invitation lasts five minutes.',
+    {
+      channel: Channel,
+      player: Type.Optional(Id),
+      name: Type.Optional(Id),
+    },
+  ),
   accept: op('Accepts an invitation.', { channel: Channel }),
   decline: op('Declines an invitation.', { channel: Channel }),
   kick: op('Removes a member of lower rank, or voids an invitation.', {

@@ -50,7 +50,7 @@ export function polygonContains(polygon: Polygon, x: number, y: number): boolean
   return isInside;
 }
 
-/** Why a list of points is no simple polygon, or undefined if it is one. The last point may repeat the first. */
+/** Why a list of points is not a simple polygon, or undefined if it is one. The last point may repeat the first. */
 export function polygonFault(polygon: Polygon): string | undefined {
   const points = polygon.length > 1 && isSame(polygon[0]!, polygon.at(-1)!) ? polygon.slice(0, -1) : polygon;
   const count = points.length;
@@ -61,7 +61,7 @@ export function polygonFault(polygon: Polygon): string | undefined {
   if (points.every(([x, y]) => sideOf(points[0]!, points[1]!, x!, y!) === 0)) {
     return 'has no area: its points lie on one line';
   }
-  // An edge that doubles back on its neighbour also touches an edge that is no neighbour, so neighbours need no test.
+  // An edge that doubles back on its neighbour also touches an edge that is not its neighbour, so neighbours need no test.
   for (let i = 0; i < count - 2; i++) {
     const a = points[i]!;
     const b = points[i + 1]!;

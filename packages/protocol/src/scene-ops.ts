@@ -7,7 +7,7 @@ const optional = Type.Optional;
 const Facing = Coordinate;
 
 export const sceneOps = {
-  enter: op('Enters a scene, or another line of it. Answered once you can hear from every gateway.', {
+  enter: op('Enters a scene, or another line of it. Answered once you can hear nearby players on every gateway.', {
     scene: SceneId,
     pos: Pos,
     facing: optional(Facing),

@@ -58,7 +58,7 @@ export const SceneSettings = section({
     description: 'How views are computed.',
   }),
   tickRate: Type.Number({ minimum: 1, maximum: 60, default: 10, description: 'View updates a second.' }),
-  farDistance: length('Beyond this distance, an entity’s moves are sent less often; 0 treats all alike.', 0),
+  farDistance: length('Beyond this distance, an entity’s moves are sent less often; 0 turns this off.', 0),
   farEvery: Type.Integer({
     minimum: 1,
     maximum: 100,
@@ -102,7 +102,7 @@ export const SceneSettings = section({
   lineCapacity: Type.Integer({
     minimum: 0,
     default: 0,
-    description: 'Players to a line; 0 is one line without limit.',
+    description: 'The most players in one line. With 0, there is no limit and everyone lands in line 1.',
   }),
 });
 export type SceneSettings = Static<typeof SceneSettings>;

@@ -74,7 +74,10 @@ export const Settings = section({
       Type.Integer({ minimum: 1, maximum: 256 }),
       Type.Unsafe<'auto'>(Type.String({ pattern: '^auto$', title: 'a whole number or auto' })),
     ],
-    { default: 1, description: 'Gateways that share `port`, each in a process of its own, or `auto` for one a core.' },
+    {
+      default: 1,
+      description: 'Gateways that share `port`, each in a process of its own, or `auto` for one per core.',
+    },
   ),
   adminHost: Type.String({ minLength: 1, default: '127.0.0.1', description: 'Where the admin listens.' }),
   adminPort: whole('The admin’s port.', 4701, 0, 65535),
@@ -85,12 +88,12 @@ export const Settings = section({
     pattern: '^[\\w.-]{1,64}$',
     title: 'up to 64 of A-Z, a-z, 0-9, `_`, `.` and `-`',
     default: 'earshot',
-    description: 'Starts every Redis key and channel, so that deployments can share a Redis.',
+    description: 'The prefix of every Redis key and topic, so that deployments can share a Redis.',
   }),
   dataDir: Type.String({ minLength: 1, default: '.earshot', description: 'Holds the private Redis and dev secrets.' }),
   logLevel: Type.Enum(['debug', 'info', 'warn', 'error', 'silent'], {
     default: 'info',
-    description: 'What is logged.',
+    description: 'The lowest level that is logged.',
   }),
   trustedProxies: Type.Array(Type.String({ minLength: 1 }), {
     default: [],
@@ -147,7 +150,7 @@ export const Settings = section({
   playerTeams: flag('Players may form teams themselves.', true),
   playerRooms: whole('How many rooms a player may make and own; 0 turns `createRoom` off.', 5, 0, 64),
   limits: section({
-    say: rate('A player’s messages, world aside.', 5, 1),
+    say: rate('A player’s messages to any channel but `world`.', 5, 1),
     world: rate('A player’s messages to `world`.', 2, 0.1),
     scene: rate('A player’s messages to `scene`, which count against `say` too.', 10, 0.1),
     social: rate('A player’s joins, new teams, invitations, promotions and reports.', 30, 0.5),
@@ -202,20 +205,26 @@ export const Settings = section({
   }),
   newAccounts: section({
     hours: whole('How long after its token’s `createdAt` an account is new.', 24, 0, 8760),
-    say: rate('A new account’s messages, `world` and `scene` aside.', 5, 0.3),
+    say: rate('A new account’s messages to any channel but `world` and `scene`.', 5, 0.3),
     world: rate('A new account’s messages to `world` and `scene`.', 1, 0.02),
     social: rate('A new account’s joins, invitations, friend requests and reports.', 15, 0.05),
     links: linkAction('What a link from a new account does, if that is stricter than `links.action`.', 'reject'),
   }),
   hook: section({
-    url: text('Asked to allow, rewrite, shadow or refuse what players do.', httpUrl),
-    kinds: Type.Array(Type.Enum(HOOK_KINDS), { default: ['message'], description: 'What it is asked about.' }),
+    url: text('Your backend’s URL, which is asked to allow, rewrite, shadow or refuse what players do.', httpUrl),
+    kinds: Type.Array(Type.Enum(HOOK_KINDS), {
+      default: ['message'],
+      description: 'What the hook is asked about: `message`, `invite` or `join`.',
+    }),
     secret: text('Signs the hook’s requests as Standard Webhooks: `whsec_` and base64.', {
       pattern: '^whsec_[A-Za-z0-9+/]{32,}={0,2}$',
       title: '`whsec_` and at least 24 bytes in base64',
     }),
     timeoutMs: whole('How long the backend has to answer.', 1000, 10, 10_000),
-    onFailure: Type.Enum(['refuse', 'allow'], { default: 'refuse', description: 'What to do without an answer.' }),
+    onFailure: Type.Enum(['refuse', 'allow'], {
+      default: 'refuse',
+      description: 'What to do if the hook does not answer.',
+    }),
   }),
 });
 export type Settings = Static<typeof Settings> & { channels: Record<keyof typeof BUILT_IN_CHANNELS, ChannelSettings> };

@@ -12,7 +12,7 @@ export const SOURCES = {
   port: { variable: 'EARSHOT_PORT', flag: ['--port <number>', 'the gateway’s port (default: 4700)'] },
   gateways: {
     variable: 'EARSHOT_GATEWAYS',
-    flag: ['--gateways <number>', 'gateways on that port, or auto for one a core (default: 1)'],
+    flag: ['--gateways <number>', 'gateways on that port, or auto for one per core (default: 1)'],
   },
   adminHost: {
     variable: 'EARSHOT_ADMIN_HOST',
@@ -22,7 +22,7 @@ export const SOURCES = {
   metricsPort: { variable: 'EARSHOT_METRICS_PORT', flag: ['--metrics-port <number>', 'serve Prometheus metrics here'] },
   namespace: {
     variable: 'EARSHOT_NAMESPACE',
-    flag: ['--namespace <name>', 'starts every Redis key (default: earshot)'],
+    flag: ['--namespace <name>', 'the prefix of every Redis key (default: earshot)'],
   },
   dataDir: {
     variable: 'EARSHOT_DATA_DIR',

@@ -17,7 +17,7 @@ export type Announcement = Static<typeof Announcement>;
 
 export const announcementRoutes = routeGroup('Announcements', {
   createAnnouncement: route('POST', '/v1/announcements', {
-    summary: 'Schedules a system message, once (`at`) or again and again (`cron`).',
+    summary: 'Schedules a system message, once (`at`) or repeatedly (`cron`).',
     needs: 'full',
     body: strict(fields),
     response: { 201: Announcement },

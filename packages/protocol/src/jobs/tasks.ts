@@ -4,7 +4,7 @@ import { NO_CONTENT, Page, paging, route, routeGroup, strict, Time } from '../re
 import { afterId, byId, MadeId } from './ids.ts';
 
 const Format = Type.Enum(['jsonl', 'csv'], { description: '`jsonl` unless given.' });
-const asked = {
+const requestFields = {
   channel: Type.Optional(Channel),
   player: Type.Optional(Id),
   format: Type.Optional(Format),
@@ -25,12 +25,16 @@ export type Task = ExportTask | ErasureTask | { kind: 'cleanup' };
 export const JobStatus = Type.Object({
   id: MadeId,
   kind: Type.Enum(['export', 'erasure', 'cleanup']),
-  ...asked,
+  ...requestFields,
   state: Type.Enum(['waiting', 'running', 'done', 'failed']),
   progress: Type.Integer({ minimum: 0, maximum: 100 }),
   createdAt: Time,
   finishedAt: Type.Optional(Time),
-  result: Type.Optional(Type.Record(Type.String(), Type.Number(), { description: 'Counts; an export’s `expiresAt`.' })),
+  result: Type.Optional(
+    Type.Record(Type.String(), Type.Number(), {
+      description: 'Counts of what it handled. An export also has `expiresAt`.',
+    }),
+  ),
   error: Type.Optional(Type.String({ description: 'Why the last attempt failed.' })),
 });
 export type JobStatus = Static<typeof JobStatus>;
@@ -41,7 +45,7 @@ export const taskRoutes = routeGroup('Jobs', {
   createExport: route('POST', '/v1/exports', {
     summary: 'Starts an export of a channel’s messages, or of all that is stored about a player.',
     needs: 'full',
-    body: strict({ channel: asked.channel, player: asked.player, format: asked.format }),
+    body: strict({ channel: requestFields.channel, player: requestFields.player, format: requestFields.format }),
     response: accepted,
   }),
   downloadExport: route('GET', '/v1/exports/:id', {
@@ -64,7 +68,7 @@ export const taskRoutes = routeGroup('Jobs', {
   createErasure: route('POST', '/v1/erasures', {
     summary: 'Starts the erasure of a player’s messages, record and memberships. It cannot be undone.',
     needs: 'full',
-    body: strict({ player: Id, keepSanctions: asked.keepSanctions }),
+    body: strict({ player: Id, keepSanctions: requestFields.keepSanctions }),
     response: accepted,
   }),
   createCleanup: route('POST', '/v1/cleanups', {

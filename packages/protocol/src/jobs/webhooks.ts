@@ -18,7 +18,7 @@ const fields = {
   attempts: Type.Integer({
     minimum: 1,
     maximum: 1000,
-    description: 'Before a delivery counts as failed; 30 unless given, which takes about two hours.',
+    description: 'How many attempts a delivery gets. The default, 30, takes about two hours.',
   }),
 };
 const changes = Type.Partial(Type.Object(fields)).properties;

@@ -37,7 +37,9 @@ export const channelRoutes = routeGroup('Channels', {
     summary: 'Lists channels: `world`, then the others by id.',
     needs: 'read-only',
     querystring: strict({
-      prefix: Type.Optional(Type.String({ maxLength: 256, description: 'Only ids that start so, such as `guild:`.' })),
+      prefix: Type.Optional(
+        Type.String({ maxLength: 256, description: 'Only ids with this prefix, such as `guild:`.' }),
+      ),
       ...paging,
     }),
     response: { 200: Page(ChannelInfo) },

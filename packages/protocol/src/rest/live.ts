@@ -15,7 +15,7 @@ export const GatewayStatus = Type.Object({
   cores: Type.Number({ description: 'How much processor the process used over the last five seconds.' }),
   rates: Type.Object(
     { ops: perSecond, messages: perSecond, deliveries: perSecond, writes: perSecond, bytesSent: perSecond },
-    { description: 'A second, over the last five seconds.' },
+    { description: 'Per second, averaged over the last five seconds.' },
   ),
 });
 export type GatewayStatus = Static<typeof GatewayStatus>;
@@ -129,7 +129,7 @@ export const liveRoutes = routeGroup('Live', {
     summary: 'Counts the players in each occupied line, by scene id and line.',
     needs: 'read-only',
     querystring: strict({
-      scene: Type.Optional(Type.With(SceneId, { description: 'Only this scene; a name takes in its instances.' })),
+      scene: Type.Optional(Type.With(SceneId, { description: 'Only this scene. A name includes its instances.' })),
       ...paging,
     }),
     response: { 200: occupancyPage(LineOccupancy) },

@@ -7,7 +7,7 @@ export const SanctionInfo = Type.Object({
   kind: Type.Enum(['mute', 'ban']),
   channel: nullable(Type.String(), 'The one channel that a mute covers. Null for all, and for a ban.'),
   shadow: Type.Boolean(),
-  until: nullable(Time, 'Null if it lasts.'),
+  until: nullable(Time, 'Null if it is permanent.'),
   reason: nullable(Type.String()),
   by: nullable(Type.String(), 'The name of the admin key.'),
   at: nullable(Time),
@@ -27,7 +27,7 @@ export const PlayerSummary = Type.Object({
   id: Id,
   name: nullable(Type.String(), 'Null for a player who has never connected.'),
   online: Type.Boolean(),
-  gateway: nullable(Type.String(), 'That of the main connection, or else of a companion.'),
+  gateway: nullable(Type.String(), 'The gateway of the main connection, or else of a companion.'),
   seenAt: nullable(Time, 'When the player last connected or left.'),
   sanctions: Type.Array(SanctionInfo, { description: 'Those in force.' }),
 });
@@ -44,7 +44,7 @@ export const PlayerInfo = Type.Object({
     }),
     { description: 'Those that are open, the main one first.' },
   ),
-  channels: Type.Array(Type.String(), { description: 'Besides `world`.' }),
+  channels: Type.Array(Type.String(), { description: 'Not counting `world`.' }),
   blocks: Type.Array(Id),
   revokedAt: nullable(Time, 'Tokens issued before this time are void.'),
 });
@@ -54,7 +54,7 @@ const params = Type.Object({ id: Id });
 const blockParams = Type.Object({ id: Id, other: Id });
 export const Reason = Type.String({ maxLength: 500 });
 const terms = {
-  seconds: Type.Optional(Type.Number({ exclusiveMinimum: 0, maximum: 3.2e9, description: 'Without it, it lasts.' })),
+  seconds: Type.Optional(Type.Number({ exclusiveMinimum: 0, maximum: 3.2e9, description: 'Permanent unless given.' })),
   reason: Type.Optional(Reason),
   keepLonger: Type.Optional(
     Type.Boolean({ description: 'Gives `conflict` instead of replacing one that would have ended later.' }),
@@ -110,7 +110,8 @@ export const sanctionRoutes = routeGroup('Sanctions', {
     response: { 200: Page(SanctionInfo) },
   }),
   mute: route('PUT', '/v1/players/:id/mute', {
-    summary: 'Mutes a player everywhere or on one channel. Replaces an earlier mute of the same reach.',
+    summary:
+      'Mutes a player everywhere or on one channel. Replaces an earlier mute on the same channel, or an earlier general one.',
     needs: 'moderator',
     params,
     body: strict({
