@@ -16,7 +16,11 @@ export async function startDev(config: object = {}) {
   const running = start();
   const { port, adminPort } = await running.ready();
   const secret = (name: string) => readFileSync(join(cwd, '.earshot', name), 'utf8');
-  const [url, consoleUrl, key] = [`http://127.0.0.1:${port}/`, `http://127.0.0.1:${adminPort}/`, secret('admin-key').trim()];
+  const [url, consoleUrl, key] = [
+    `http://127.0.0.1:${port}/`,
+    `http://127.0.0.1:${adminPort}/`,
+    secret('admin-key').trim(),
+  ];
 
   return {
     cwd,

@@ -115,7 +115,7 @@ namespace Earshot
                 hello["resume"] = ResumePoints();
                 hello["confirm"] = true;
             }
-            // Mono takes close codes 1012 and 1013 for a protocol error, so they come as 4012 and 4013.
+            // Mono treats close codes 1012 and 1013 as a protocol error, so they come as 4012 and 4013.
             hello["privateCloseCodes"] = true;
             socket.Send(hello.ToString());
         }

@@ -20,7 +20,7 @@ namespace Earshot
         /// <summary>Friends and open requests, by id.</summary>
         public Task<Page<Friend>> Friends(string after = null) => RequestPage("friends", new Json { ["after"] = after }, "friends", friend => new Friend(friend));
 
-        /// <summary>Changes what is given, and gives all three. <see cref="Json.Null"/> clears the status.</summary>
+        /// <summary>Changes the given fields, and returns all three. <see cref="Json.Null"/> clears the status.</summary>
         public Task<Json> SetStatus(Json status = null, bool? invisible = null, ContactRule? contact = null)
         {
             var fields = new Json { ["status"] = status };

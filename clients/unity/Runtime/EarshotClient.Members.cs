@@ -18,7 +18,7 @@ namespace Earshot
         /// <summary>Makes a room that this player owns. Others enter by invitation, or with the password if there is one.</summary>
         public Task<Json> CreateRoom(string name, string password = null) => Request("createRoom", new Json { ["name"] = name, ["password"] = password });
 
-        /// <summary>With null, the room takes an invitation.</summary>
+        /// <summary>With null, others need an invitation.</summary>
         public Task<Json> SetPassword(string channel, string password) =>
             Request("setPassword", new Json { ["channel"] = channel, ["password"] = password });
 

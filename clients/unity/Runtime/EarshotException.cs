@@ -24,7 +24,7 @@ namespace Earshot
         public string Code { get; }
         /// <summary>With <c>rate_limited</c>: how long to wait.</summary>
         public TimeSpan RetryAfter { get; internal set; }
-        /// <summary>With <c>muted</c>: when the mute ends; null if it lasts.</summary>
+        /// <summary>With <c>muted</c>: when the mute ends; null if it is permanent.</summary>
         public DateTimeOffset? Until { get; }
         /// <summary>When the gateway ended the connection, one of <see cref="CloseCodes"/>; otherwise 0.</summary>
         public int CloseCode { get; }

@@ -57,7 +57,7 @@ const [AS_SOURCE, AS_RECEIVER] = [0, 1];
 
 /**
  * Interns lists of layers, so that a loop can match them as small integers. Memory follows the lists in use. A popular
- * name, such as a faction's, is matched by its bit. Any other, such as a party's, knows the few lists that hold it.
+ * name, such as a faction's, is matched by its bit. For any other, such as a party's, the table keeps the few lists that hold it.
  */
 export class LayerTable {
   private readonly names = new Ids();
@@ -155,7 +155,7 @@ export class LayerTable {
     const sorted = this.stampHolders(names, count * STAMPS_PER_COMPARISON) ? undefined : [...names].sort(ascending);
     const { masks, stamps, stamp, members } = this;
     let kept = 0;
-    // Whether a handle is kept is as hard to predict as a coin, so the usual path has no branch on it.
+    // The CPU cannot predict whether a handle is kept, so the usual path has no branch on it.
     for (let i = 0; i < count; i++) {
       const handle = handles[i]!;
       const list = listOf[handle]!;

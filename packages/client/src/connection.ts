@@ -17,11 +17,11 @@ export interface ConnectionOptions {
   /** A gateway, such as `ws://127.0.0.1:4700`. Several are tried in turn, starting with the first. */
   url: string | readonly string[];
   token: TokenSource;
-  /** How long an op may take, with its retries, before it fails with `unavailable`. 60,000; at most 240,000. */
+  /** How long an op may take, with its retries, before it fails with `unavailable`. 60,000 by default; at most 240,000. */
   timeoutMs?: number;
-  /** How long a connection may stay silent, despite a ping, before the SDK replaces it. 20,000. */
+  /** How long a connection may stay silent, despite a ping, before the SDK replaces it. 20,000 by default. */
   silenceMs?: number;
-  /** How views travel. The events are the same either way. `binary`. */
+  /** How views travel. The events are the same either way. `binary` by default. */
   encoding?: Encoding;
 }
 

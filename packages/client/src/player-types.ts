@@ -15,7 +15,7 @@ import type { ConnectionEvents, ConnectionOptions } from './connection.ts';
 import type { ViewEvents } from './view.ts';
 
 export interface PlayerOptions extends ConnectionOptions {
-  /** The most moves to send in a second. 10, which is how often views are updated by default. */
+  /** The most moves to send in a second. The default, 10, matches a scene's default `tickRate`. */
   movesPerSecond?: number;
   /** `Object.fromEntries(player.channels)` from an earlier session, to go on from where it stopped. */
   resume?: Record<string, string>;

@@ -10,7 +10,7 @@ export type Encoding = 'binary' | 'json';
  */
 export class Subprotocols {
   readonly #isWanted: boolean;
-  /** By address. Absent while there is no reason to doubt the offer. */
+  /** By address. Absent until a connection to that address has failed. */
   readonly #stages = new Map<string, 'probing' | 'retrying' | 'refused'>();
 
   constructor(encoding: Encoding = 'binary') {

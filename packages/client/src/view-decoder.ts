@@ -19,7 +19,7 @@ interface Slot {
   state: string;
 }
 
-const COORDINATE_LIMIT = 1e11;
+const MAX_HUNDREDTHS = 1e11;
 
 /** Turns one connection's binary frames into `view` events. docs/binary-views.md describes the format. */
 export class ViewDecoder {
@@ -150,7 +150,7 @@ function place(slot: Slot, yUp: boolean, x: number, y: number, z: number, facing
 }
 
 function moveOf({ id, a, b, up, yUp, facing }: Slot): Move {
-  if (Math.max(Math.abs(a), Math.abs(b), Math.abs(up)) > COORDINATE_LIMIT) throw new Error('a position is beyond ±1e9');
+  if (Math.max(Math.abs(a), Math.abs(b), Math.abs(up)) > MAX_HUNDREDTHS) throw new Error('a position is beyond ±1e9');
   const y = (yUp ? up : b) / 100;
   const z = (yUp ? b : up) / 100;
   return facing === NO_FACING ? [id, a / 100, y, z] : [id, a / 100, y, z, facing * FACING_DEGREES];

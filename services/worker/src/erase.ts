@@ -20,14 +20,14 @@ const SETTLE_MS = 250;
  */
 export class Eraser {
   readonly #parts: JobParts;
-  readonly #eraser: PlayerEraser;
+  readonly #playerEraser: PlayerEraser;
   readonly #files: ExportFiles;
   readonly #friendships: Friendships;
   readonly #sanctions: Sanctions;
 
   constructor(parts: JobParts) {
     this.#parts = parts;
-    this.#eraser = new PlayerEraser(parts.store);
+    this.#playerEraser = new PlayerEraser(parts.store);
     // `player.erased` stands for the end of all the player's friendships.
     this.#friendships = new Friendships(parts.store, async () => {});
     this.#files = new ExportFiles(parts.store);
@@ -37,9 +37,9 @@ export class Eraser {
   async run(task: ErasureTask, progress: Progress): Promise<Counts> {
     const { player } = task;
     const before = await this.#disconnect(player, progress);
-    // A retry needs the record to find some of the rest, so the rest must be safe from a failover first.
-    const counts = await this.#eraser.replicated(() => this.#eraseAllButRecord(task, before, progress));
-    await this.#eraser.replicated(() => this.#eraseRecord(task, before));
+    // A retry needs the record to find the other data. So that deletion must reach a replica before the record goes.
+    const counts = await this.#playerEraser.replicated(() => this.#eraseAllButRecord(task, before, progress));
+    await this.#playerEraser.replicated(() => this.#eraseRecord(task, before));
     await this.#parts.events.emit('player.erased', { player });
     return counts;
   }
@@ -50,7 +50,7 @@ export class Eraser {
     const channels = this.#channelsOf(before);
     for (const channel of channels) await store.rosters.remove(channel, player, 'left');
     await this.#friendships.removeAll(player);
-    const messages = await this.#eraser.eraseTraces(player, between(progress, 0.05, 0.85));
+    const messages = await this.#playerEraser.eraseTraces(player, between(progress, 0.05, 0.85));
     await eraseFromModeration(store, player);
     if (!keepSanctions) for (const sanction of sanctionsIn(player, before)) await this.#sanctions.lift(sanction);
     await progress(0.9);
@@ -62,7 +62,7 @@ export class Eraser {
   async #eraseRecord({ player, keepSanctions }: ErasureTask, before: PlayerRecord): Promise<void> {
     const { record } = await this.#parts.store.players.load(player);
     const untouched = record.generation === before.generation && this.#channelsOf(record).length === 0;
-    if (!untouched || !(await this.#eraser.eraseRecord(player, record, keepSanctions))) {
+    if (!untouched || !(await this.#playerEraser.eraseRecord(player, record, keepSanctions))) {
       throw new Error('the player connected or was changed during the erasure; ban them, or revoke their tokens');
     }
   }

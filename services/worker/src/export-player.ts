@@ -83,7 +83,7 @@ export class PlayerExport {
     return deleted?.message.from === this.#player ? [deleted, ...deleted.edits] : [entry];
   }
 
-  /** Both logs of a whisper hold each of its edits, a moment apart. */
+  /** A whisper's edit is in both players' logs, with different times, so edits are keyed by id and text. */
   #noteEdit({ edit, typed }: LogEntry): void {
     if (!edit) return;
     const { id, at, channel, from, text } = edit;

@@ -4,12 +4,13 @@ import type { Logger } from 'pino';
 
 const RETRY_MS = 1000;
 
-/** Runs `step` until stopped, waiting each time for as many ms as it returns. Returns how to stop. */
+/** Runs `step` until stopped, waiting each time for as many ms as it returns. Returns a function that stops it. */
 export function repeat(logger: Logger, step: () => Promise<number>): () => Promise<void> {
   const stopping = new AbortController();
   const { signal } = stopping;
   const onError = (error: Error): number => {
-    if (!(error instanceof Refusal)) logger.warn({ reason: error.message }, 'a worker’s routine failed, and goes on');
+    if (!(error instanceof Refusal))
+      logger.warn({ reason: error.message }, 'a worker’s periodic step failed, and will be retried');
     return RETRY_MS;
   };
   const running = (async (): Promise<void> => {

@@ -9,7 +9,7 @@ const FRAME_TOO_BIG := 1009
 const UNAVAILABLE := 1013
 const TOKEN_EXPIRED := 4001
 const FIRST_FINAL_CODE := 4500
-# Godot takes 1012 and 1013 for a protocol error, and 3.2 does not even report the close, so `hello` asks for these.
+# Godot treats 1012 and 1013 as a protocol error, and 3.2 does not even report the close, so `hello` asks for these.
 const PRIVATE_CODES := {4012: 1012, 4013: UNAVAILABLE}
 const STABLE_MS := 1000.0
 const CHECKS_PER_SILENCE := 4

@@ -120,7 +120,7 @@ func create_room(room_name: String, password := "") -> Request:
 	return request("createRoom", _with_text({"name": room_name}, "password", password))
 
 
-## Without a password, the room takes an invitation.
+## Without a password, others need an invitation.
 func set_password(channel: String, password := "") -> Request:
 	return request("setPassword", _with_text({"channel": channel}, "password", password))
 

@@ -4,7 +4,7 @@ using System.Collections.Generic;
 namespace Earshot
 {
     /// <summary>
-    /// A live map of what the player sees. A new connection's snapshot is reported as a difference from the old view.
+    /// A live map of what one watcher sees. A new connection's snapshot is reported as a difference from the old view.
     /// </summary>
     sealed class View
     {

@@ -102,8 +102,9 @@ export class LinkedAxis {
   /** Reports that `first` has just moved to before `second`. */
   private pass(first: number, second: number, crossings: Crossings): void {
     // Sentinels have the odd roles.
-    if ((first & 3) === 2 && (second & 1) === 1) crossings.cross(this, second >> 2, first >> 2, (second & 3) === HIGH);
-    else if ((second & 3) === 2 && (first & 1) === 1)
+    if ((first & 3) === CENTER && (second & 1) === 1)
+      crossings.cross(this, second >> 2, first >> 2, (second & 3) === HIGH);
+    else if ((second & 3) === CENTER && (first & 1) === 1)
       crossings.cross(this, first >> 2, second >> 2, (first & 3) === LOW);
   }
 

@@ -1,8 +1,8 @@
-import { addToList, between, whole } from './flag-values.ts';
-import { Argument, Command,  Option } from 'commander';
+import { Argument, Command, Option } from 'commander';
 import { addSettingsFlags } from '../settings/sources.ts';
 import { SCENARIOS, type Scenario } from './bench/plan.ts';
 import type { BenchFlags } from './bench/run.ts';
+import { addToList, between, whole } from './flag-values.ts';
 
 const HELP = `
 Scenarios:
@@ -38,8 +38,17 @@ export function benchCommand(): Command {
     .option('--side <metres>', 'the town’s side or the border’s length, in place of --hearers', between(1, 1e8))
     .option('--scene <name>', 'the scene whose settings apply; the bots get an instance of their own', 'default')
     .option('--sample <number>', 'how many bots check what they receive', whole(between(1, 1_000_000)), 100)
-    .option('--processes <number>', 'for the bots (default: one for each 2,000, up to half the cores)', whole(between(1, 256)))
-    .option('--seed <number>', 'sets paths and ids; runs at the same time need different ones', whole(between(0, 1e9)), 1)
+    .option(
+      '--processes <number>',
+      'for the bots (default: one for each 2,000, up to half the cores)',
+      whole(between(1, 256)),
+    )
+    .option(
+      '--seed <number>',
+      'sets paths and ids; runs at the same time need different ones',
+      whole(between(0, 1e9)),
+      1,
+    )
     .option('--join-seconds <number>', 'how long the bots may take to connect', between(0.1, 86_400), 120)
     .option('--json', 'print the report as JSON')
     .addOption(new Option('--bots', 'be one of the bots’ processes').hideHelp());

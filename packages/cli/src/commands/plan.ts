@@ -1,7 +1,7 @@
-import { parseNumber, parsePositive, whole } from './flag-values.ts';
 import type { PlanInput } from '@earshot/aoi';
 import { Command } from 'commander';
 import { Failure } from '../failure.ts';
+import { parseNumber, parsePositive, whole } from './flag-values.ts';
 
 interface PlanFlags extends Omit<PlanInput, 'height'> {
   height?: number;

@@ -1,6 +1,6 @@
-import { addToList } from './flag-values.ts';
 import { Command, InvalidArgumentError, Option } from 'commander';
 import { addSettingsFlags, type SettingsFlags } from '../settings/sources.ts';
+import { addToList } from './flag-values.ts';
 
 interface TokenFlags extends SettingsFlags {
   name?: string;

@@ -4,9 +4,9 @@ import type { Settings } from '@earshot/protocol';
 import type { MetricsSnapshot } from '../metrics.ts';
 import { HEARTBEAT_MS, type ToChild, type ToParent } from './messages.ts';
 
-/** After this long a silence a gateway is not ready, and its metrics are left out. */
+/** A gateway that is silent for this long is not ready, and its metrics are left out. */
 const UNREADY_MS = 2000;
-/** After this long a silence it is killed. Its lease has expired by then, so its players already count as offline. */
+/** One that is silent for this long is killed. Its lease has expired by then, so its players already count as offline. */
 const STUCK_MS = 10_000;
 const START_MS = 60_000;
 

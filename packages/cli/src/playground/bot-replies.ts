@@ -1,7 +1,7 @@
-/** Too short for the brake on repeats, so a bot that has used up its other replies can still answer. */
+/** Too short for the limit on repeats, so a bot that has used up its other replies can still answer. */
 export const SHORT_REPLY = 'Aye!';
 
-/** Each list is said in turn. Its texts are unlike each other, since the brake counts similar ones together. */
+/** Each list is said in turn. Its texts are unlike each other, since that limit counts similar ones together. */
 export const REPLIES = {
   welcome: [
     'Welcome, NAME! Press Enter and say hello.',

@@ -30,7 +30,7 @@ export class Bot {
   readonly #spec: BotSpec;
   readonly #up: BotOptions['up'];
   readonly #at: Point;
-  #stops = 1;
+  #nextStop = 1;
   readonly #turns = new Map<string[], number>();
   readonly #claim: (message: string) => boolean;
   #secondsToLine: number;
@@ -59,8 +59,8 @@ export class Bot {
 
   advance(seconds: number): void {
     const { route, speed, lines, secondsBetweenLines } = this.#spec;
-    const [x, y] = route[this.#stops % route.length]!;
-    if (stepToward(this.#at, { x, y }, speed * seconds)) this.#stops++;
+    const [x, y] = route[this.#nextStop % route.length]!;
+    if (stepToward(this.#at, { x, y }, speed * seconds)) this.#nextStop++;
     this.player.move(toWire(this.#at, this.#up));
     this.#secondsToLine -= seconds;
     if (this.#secondsToLine > 0) return;
@@ -130,7 +130,7 @@ export class Bot {
   }
 }
 
-/** Waits out the limit on messages a few times. A long wait is the brake on repeats, which a short text passes. */
+/** Retries after a rate limit. A long wait comes from the limit on repeats, which does not count a short text. */
 async function reply(send: (text: string) => Promise<unknown>, text: string, tries = 5): Promise<unknown> {
   return send(text).catch(async (error: EarshotError) => {
     if (error.retryAfterMs === undefined || tries === 1) throw error;

@@ -94,11 +94,11 @@ function spawnRedis({ command, env }: RedisServer, folder: string, lockFd: numbe
     detached: true,
     stdio: ['pipe', 'pipe', 'pipe', lockFd],
   });
-  let lastWords = '';
+  let lastLine = '';
   const ended = new Promise<Failure>((settle) => {
     child.on('error', (error) => settle(new Failure(`the private Redis could not be run: ${error.message}`)));
     child.on('close', (_, signal) =>
-      settle(new Failure(`the private Redis in ${folder} ended: ${signal ?? lastWords}`)),
+      settle(new Failure(`the private Redis in ${folder} ended: ${signal ?? lastLine}`)),
     );
   });
   const close = async (): Promise<void> => {
@@ -109,7 +109,7 @@ function spawnRedis({ command, env }: RedisServer, folder: string, lockFd: numbe
     ended.then(failed);
     for (const input of [child.stdout!, child.stderr!]) {
       createInterface({ input }).on('line', (line) => {
-        lastWords = line.replace(/^\d+:\w .*? [#*] /, '') || lastWords;
+        lastLine = line.replace(/^\d+:\w .*? [#*] /, '') || lastLine;
         if (/ready to accept connections/i.test(line)) started({ ended, close });
       });
     }

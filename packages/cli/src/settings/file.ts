@@ -5,7 +5,7 @@ import { readTextFile } from '../text-file.ts';
 import { parseSettings } from './parse.ts';
 import type { ParseResult } from './parse-worker.ts';
 
-/** The parser takes about two seconds a megabyte, for which a running gateway must not stand still. */
+/** The parser takes about two seconds a megabyte, which would stall a running gateway. */
 const MAX_LENGTH_ON_MAIN_THREAD = 32_768;
 
 export async function readSettingsFile(path: string): Promise<object> {

@@ -5,7 +5,7 @@ import type { Timer } from '../backoff.ts';
 import { copyJson } from '../copy-json.ts';
 import { EarshotError } from '../error.ts';
 import { byteLength, pack } from '../frames.ts';
-import {  checkFacing, copyPosition, isCoordinate, type Position } from '../position.ts';
+import { checkFacing, copyPosition, isCoordinate, type Position } from '../position.ts';
 import type { Requests } from '../requests.ts';
 
 export type EntitySpec = Omit<OpFields<'put'>['entities'][number], 'pos'> & { pos: Position };

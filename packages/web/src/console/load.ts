@@ -78,19 +78,19 @@ export function usePages<Data extends Page<unknown>>(
   everyMs?: number,
 ): Paged<Data> {
   const key = JSON.stringify(subject);
-  const [trail, setTrail] = useState({ key, cursors: [] as string[] });
-  const cursors = trail.key === key ? trail.cursors : [];
+  const [history, setHistory] = useState({ key, cursors: [] as string[] });
+  const cursors = history.key === key ? history.cursors : [];
   const loading = useLoad((admin) => load(admin, cursors.at(-1)), [key, cursors.at(-1)], everyMs);
   const next = loading.data?.next;
   // A later page can lose all of its rows while earlier ones keep theirs.
   const isPastEnd = cursors.length > 0 && loading.data?.items.length === 0 && !next;
   useEffect(() => {
-    if (isPastEnd) setTrail({ key, cursors: cursors.slice(0, -1) });
+    if (isPastEnd) setHistory({ key, cursors: cursors.slice(0, -1) });
   });
   return {
     ...loading,
     data: isPastEnd ? undefined : loading.data,
-    back: cursors.length > 0 ? () => setTrail({ key, cursors: cursors.slice(0, -1) }) : undefined,
-    onward: next ? () => setTrail({ key, cursors: [...cursors, next] }) : undefined,
+    back: cursors.length > 0 ? () => setHistory({ key, cursors: cursors.slice(0, -1) }) : undefined,
+    onward: next ? () => setHistory({ key, cursors: [...cursors, next] }) : undefined,
   };
 }

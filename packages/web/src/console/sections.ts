@@ -88,7 +88,7 @@ export const SECTIONS: Section[] = [
   {
     page: 'announcements',
     title: 'Announcements',
-    about: 'System messages: now, later or again and again.',
+    about: 'System messages: now, later or on a schedule.',
     icon: 'M3 8v4h4l7 4V4L7 8zM17 8v4',
     View: Announcements,
   },

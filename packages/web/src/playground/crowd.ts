@@ -44,10 +44,10 @@ export class Crowd {
       this.sprites.get(id)!.isInView = false;
     });
     player.on('emit', ({ id }, { event }) => {
-      if (event === SPEAKING && !this.bubbles.has(id)) this.#raise(id, 2500, {});
+      if (event === SPEAKING && !this.bubbles.has(id)) this.#showBubble(id, 2500, {});
     });
     player.on('message', ({ channel, from, text, range }) => {
-      if (channel === 'local' && from) this.#raise(from, Math.min(8000, 3500 + text.length * 45), { text, range });
+      if (channel === 'local' && from) this.#showBubble(from, Math.min(8000, 3500 + text.length * 45), { text, range });
     });
   }
 
@@ -64,7 +64,7 @@ export class Crowd {
     for (const [id, { until }] of this.bubbles) if (until < performance.now()) this.bubbles.delete(id);
   }
 
-  #raise(id: string, ms: number, speech: Pick<Bubble, 'text' | 'range'>): void {
+  #showBubble(id: string, ms: number, speech: Pick<Bubble, 'text' | 'range'>): void {
     const since = performance.now();
     this.bubbles.delete(id); // Moves the newest bubble to the end.
     this.bubbles.set(id, { ...speech, since, until: since + ms });

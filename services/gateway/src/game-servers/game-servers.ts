@@ -15,7 +15,7 @@ import { Placements } from './placements.ts';
 import { GameServerState, type HandoverSnapshot } from './state.ts';
 
 const SWEEP_MS = 250;
-/** A game server that has just connected gets this long to place again the players that a dead gateway had for it. */
+/** After connecting, a game server has this long to restore the placements that were lost with a dead gateway. */
 const RESTORING_MS = 5000;
 
 interface ServerConnection {

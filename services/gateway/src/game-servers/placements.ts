@@ -104,7 +104,7 @@ export class Placements {
       if (old) this.#due.delete(old);
       this.adopt(Object.assign(placement, { spec: { ...spec, ownerToken, replaces } }));
     }
-    // Once told, the other server denies having these players, which would release any that are still its own.
+    // Announce the takeover only after the commands. Otherwise the old server's next heartbeat would release the players.
     if (taken.length > 0) void this.send().then(() => announceTakeovers(this.#store.rpc, this.#server, taken));
   }
 
@@ -133,7 +133,7 @@ export class Placements {
     this.#markDue(placement, 'all');
   }
 
-  /** A batch applies its emits last, so a later `put` or move starts a new one. It might reveal a concealed emit. */
+  /** A batch applies its emits last. A later `put` or move starts a new batch, or it could reveal a concealed emit. */
   emit({ gateway, spec }: Placement, json: string): void {
     if (!gateway) return;
     this.#commandsFor(gateway).emits.push([spec.id, json]);

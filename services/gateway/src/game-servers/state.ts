@@ -7,7 +7,7 @@ import type { Session } from '../sessions/session.ts';
 import type { EntitySpec, Takeover } from './commands.ts';
 import type { Placement, Placements } from './placements.ts';
 
-/** After a handover, entities stay in view this long, by when the new gateway has replaced them. */
+/** After a handover, entities stay in view this long, so that the new gateway can replace them first. */
 const OVERLAP_MS = 1000;
 
 /** A game server's state, serialised for another gateway. */

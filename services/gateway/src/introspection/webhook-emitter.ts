@@ -8,8 +8,8 @@ import { logUnlessUnavailable } from '../errors.ts';
 import type { Session, SessionListener } from '../sessions/session.ts';
 import type { Sessions } from '../sessions/sessions.ts';
 
-/** What a gateway holds for one webhook while Redis is away or behind. Later events are dropped and counted. */
-const HELD_CHARACTERS = 4 * 2 ** 20;
+/** The most that is buffered for one webhook while Redis is down or slow. Later events are dropped and counted. */
+const MAX_BUFFERED_CHARACTERS = 4 * 2 ** 20;
 const BATCH = 250;
 const BATCH_WAIT_MS = 50;
 const RETRY_MS = 500;
@@ -26,7 +26,7 @@ interface Pending {
 export class WebhookEmitter implements SessionListener {
   readonly #store: Store;
   readonly #logger: Logger;
-  readonly #backlogs: WebhookOutbox;
+  readonly #outbox: WebhookOutbox;
   #pending = new Map<string, Pending>();
   #byEvent = new Map<WebhookEventType, Pending[]>();
   #closing = false;
@@ -36,14 +36,14 @@ export class WebhookEmitter implements SessionListener {
     sessions.addListener(this);
     this.#store = store;
     this.#logger = logger;
-    this.#backlogs = new WebhookOutbox(store);
+    this.#outbox = new WebhookOutbox(store);
   }
 
   async start(): Promise<void> {
     this.#unwatch = await webhookTable(this.#store).watch((rows) => this.#setWebhooks(rows));
   }
 
-  /** Hands over what is held, if Redis is there to take it. */
+  /** Writes the buffered events to Redis, if it is reachable. */
   async close(): Promise<void> {
     this.#closing = true;
     this.#unwatch?.();
@@ -71,7 +71,7 @@ export class WebhookEmitter implements SessionListener {
   #emit(type: WebhookEventType, data: string): void {
     const delivery = deliveryOf(this.#store, type, data);
     for (const pending of this.#byEvent.get(type)!) {
-      if (pending.characters < HELD_CHARACTERS) {
+      if (pending.characters < MAX_BUFFERED_CHARACTERS) {
         pending.deliveries.push(delivery);
         pending.characters += delivery.body.length;
       } else if (pending.dropped++ === 0) {
@@ -86,7 +86,7 @@ export class WebhookEmitter implements SessionListener {
       if (pending.deliveries.length < BATCH) await sleep(BATCH_WAIT_MS);
       const [batch, dropped] = [pending.deliveries.slice(0, BATCH), pending.dropped];
       try {
-        await this.#backlogs.push(pending.webhook, batch, dropped);
+        await this.#outbox.push(pending.webhook, batch, dropped);
         for (const { body } of pending.deliveries.splice(0, batch.length)) pending.characters -= body.length;
         pending.dropped -= dropped;
       } catch (error) {

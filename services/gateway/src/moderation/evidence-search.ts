@@ -12,6 +12,8 @@ import { PRICES } from '../transport/prices.ts';
 export const CONTEXT_MESSAGES = 10;
 /** How many messages one report may look through. */
 const SEARCHED_MESSAGES = 5000;
+/** A span costs a read even if it is empty, which counts as this many messages. */
+const MESSAGES_PER_READ = 32;
 
 /** The part of a log that the reporter may report from: after the cursor `from`, up to `to`. */
 interface Span {
@@ -87,8 +89,7 @@ export class EvidenceSearch {
         if (newestFirst.length > CONTEXT_MESSAGES || ++searched >= SEARCHED_MESSAGES) break;
       }
       if (newestFirst.length > 0) return newestFirst.reverse().map(copyOf);
-      // A span costs a read even if it is empty.
-      searched += 32;
+      searched += MESSAGES_PER_READ;
       if (searched >= SEARCHED_MESSAGES) break;
     }
     return undefined;

@@ -15,9 +15,9 @@ import { EvidenceSearch } from './evidence-search.ts';
 const REASON_LENGTH = 500;
 const CONTEXT_BYTES = 8192;
 /** Limits searches that lead to no report, because each may read thousands of messages. */
-const MISSES: Rate = { burst: 5, perSecond: 1 / 60 };
+const FAILED_REPORT_RATE: Rate = { burst: 5, perSecond: 1 / 60 };
 /** One author's flagged messages must neither fill the queue nor cost many searches. */
-const FLAGS: Rate = { burst: 3, perSecond: 1 / 60 };
+const FLAGGED_REPORT_RATE: Rate = { burst: 3, perSecond: 1 / 60 };
 
 interface Evidence {
   message: ReportedMessage;
@@ -65,7 +65,10 @@ export class Reporting {
     { channel, id }: { channel: string; id: string },
     flagged: string[],
   ): Promise<void> {
-    if (author.player.rateLimiter.take('flagged', FLAGS) > 0 || !(await this.#reports.hasRoomForFlag(author.id)))
+    if (
+      author.player.rateLimiter.take('flagged', FLAGGED_REPORT_RATE) > 0 ||
+      !(await this.#reports.hasRoomForFlag(author.id))
+    )
       return;
     const found = await this.#search.find(author, channel, id);
     if (!found) return;
@@ -94,10 +97,10 @@ export class Reporting {
   }
 
   async #findEvidence(reporter: Session, { id, channel }: OpOf<'report'>): Promise<Evidence & { player: string }> {
-    const wait = reporter.player.rateLimiter.wait('misreport', MISSES);
+    const wait = reporter.player.rateLimiter.wait('misreport', FAILED_REPORT_RATE);
     if (wait > 0) throw rateLimited('too many reports of messages that cannot be reported', wait);
     const miss = (code: 'not_found' | 'bad_request', cause: string): Refusal => {
-      reporter.player.rateLimiter.spend('misreport', MISSES);
+      reporter.player.rateLimiter.spend('misreport', FAILED_REPORT_RATE);
       return new Refusal(code, cause);
     };
     const found = await this.#search.find(reporter, channel, id);

@@ -23,7 +23,7 @@ const OPEN_SHIFT = 4;
 const WILDCARDS = /^(\*(?!\*))?(.*?)((?<!\*)\*)?$/s;
 const UMLAUTS: Record<string, string> = { ä: 'ae', ö: 'oe', ü: 'ue' };
 
-/** Joins the flags of `disguises.ts`: the match is spelt out, with a separator after every letter. */
+/** One more flag beside those of `disguises.ts`: the match is spelt out, with a separator after every letter. */
 const SPELT_OUT = 32;
 const MAX_SEPARATORS = 4;
 /** The most trie steps from one place in the text, which keeps the time linear whatever the list holds. */
@@ -142,7 +142,7 @@ export class WordMatcher {
       // Two equal letters are ordinary spelling. Three or more may stand for fewer.
       if (folded.unit(at - 1) !== folded.unit(at) && folded.unit(at + 2) !== folded.unit(at)) return;
       const end = folded.endOfRun(at);
-      // A run alone, such as `xxxx` or the laughter `kkkkk`, is no stretched word.
+      // A run alone, such as `xxxx` or the laughter `kkkkk`, is not a stretched word.
       if (folded.endOfRun(this.#start) < end) this.#accept(node, end, used, exact, kind);
       this.#read(node, end, used, exact);
     }
@@ -158,7 +158,7 @@ export class WordMatcher {
       if (afterSpace !== NO_NODE) this.#read(afterSpace, at, used, exact);
       this.#read(node, at, used, exact);
     } else if (folded.has(at, UNSPACED)) {
-      // One clause may end, and the next begin, with the two halves of an entry. A lone character is no clause.
+      // One clause may end, and the next begin, with the two halves of an entry. A single character does not count as a clause.
       const isBetweenClauses =
         (endsClause || folded.has(at, SPACED_CLAUSES)) &&
         folded.has(from - 2, UNSPACED) &&

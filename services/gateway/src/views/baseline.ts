@@ -12,7 +12,7 @@ export class Baseline {
   /** The position that the client has and, if it is binary, the one before, as `Motion` numbers them. */
   readonly known: number[] = [];
   readonly previous: number[] = [];
-  /** The last time that a binary client was told. */
+  /** The last tick time that a binary client was sent. */
   sentAt = 0;
 
   constructor(outbox: Outbox, watcher: string | undefined) {

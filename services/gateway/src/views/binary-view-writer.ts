@@ -182,7 +182,7 @@ export class BinaryViewWriter implements ViewWriter {
     return this.#item;
   }
 
-  /** Returns an item that has room for a record. A game server's views share a connection, so each item says it all. */
+  /** Returns an item that has room for a record. A game server's views share a connection, so each item names its watcher. */
   #openItem(): Writer {
     const item = this.#item;
     if (item.length > ITEM_BYTES - RECORD_BYTES) this.#sendItem();

@@ -4,10 +4,10 @@ import type { Sight } from './sight.ts';
 
 /**
  * The entities of a line that are seen at any distance: those that are `alwaysSeen`, and members of teams. The AOI
- * knows nothing of this, so a view is what the AOI finds plus what this does.
+ * knows nothing of this, so a view is the AOI's targets plus these.
  */
 export class LineWideTargets<Snapshot extends EntitySnapshot> {
-  /** An `alwaysSeen` entity has changed in this tick, so any view may have. */
+  /** An `alwaysSeen` entity has changed in this tick, so every view needs an update. */
   affectsEveryone = false;
   readonly #alwaysSeen = new Set<Snapshot>();
   readonly #byTeam = new Map<string, Set<Snapshot>>();

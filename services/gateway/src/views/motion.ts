@@ -7,11 +7,11 @@ const TRAIL_MOVES = 16;
 /** An entry of the trail is x, y, z and a facing. */
 const TRAIL_FIELDS = 4;
 /** A double holds a code of this many bits exactly. */
-const MAX_SHARED_BITS = 52;
+const MAX_CACHED_BITS = 52;
 /** About what a whole position takes. */
 const PLACE_BITS = 72;
 
-/** A row of bits, held as a number. */
+/** A bit string, held as a number. */
 class Code implements BitSink {
   value = 0;
   length = 0;
@@ -39,11 +39,11 @@ export class Motion {
   yUp = false;
   /** The last position that no step can express. */
   #placed = 0;
-  /** The move that was last encoded, and for which client. Nearly all watchers that come in a row need the same. */
-  #sharedKnown = -1;
-  #sharedPrevious = -1;
-  #shared = 0;
-  #sharedLength = 0;
+  /** The move that was last encoded, and for which client. Consecutive watchers nearly always need the same one. */
+  #cachedKnown = -1;
+  #cachedPrevious = -1;
+  #cached = 0;
+  #cachedLength = 0;
   /** The last positions, in a ring. Kept only once a binary client has seen the entity. */
   #trail: Float64Array | undefined = undefined;
 
@@ -57,7 +57,7 @@ export class Motion {
     this.z = toHundredths(to.z);
     this.facing = facing;
     this.yUp = yUp;
-    this.#sharedKnown = -1;
+    this.#cachedKnown = -1;
     if (this.#trail) this.keepTrail();
   }
 
@@ -73,23 +73,23 @@ export class Motion {
 
   /** About how many bits `write` will take. */
   bitsFor(known: number, previous: number): number {
-    return this.#share(known, previous) ? this.#sharedLength : PLACE_BITS;
+    return this.#cacheMove(known, previous) ? this.#cachedLength : PLACE_BITS;
   }
 
   /** Writes the move to the latest position, and returns what is then the client's previous one. */
   write(sink: BitSink, known: number, previous: number): number {
-    if (!this.#share(known, previous)) {
+    if (!this.#cacheMove(known, previous)) {
       this.#writePlace(sink, known);
       return this.latest;
     }
-    if (this.#sharedLength <= MAX_SHARED_BITS) sink.bits(this.#shared, this.#sharedLength);
+    if (this.#cachedLength <= MAX_CACHED_BITS) sink.bits(this.#cached, this.#cachedLength);
     else this.#writeStep(sink, known);
     return known;
   }
 
-  /** Makes the shared move this client's. Returns false if it needs a whole position. */
-  #share(known: number, previous: number): boolean {
-    if (known === this.#sharedKnown && previous === this.#sharedPrevious) return true;
+  /** Encodes and caches the move for a client with these positions. Returns false if it needs a whole position. */
+  #cacheMove(known: number, previous: number): boolean {
+    if (known === this.#cachedKnown && previous === this.#cachedPrevious) return true;
     if (known < this.#placed || this.latest - known >= TRAIL_MOVES) return false;
     adjusted.value = adjusted.length = stepped.value = stepped.length = 0;
     this.#writeStep(stepped, known);
@@ -97,10 +97,10 @@ export class Motion {
     if (hasStep) this.#writeAdjustment(adjusted, known, previous);
     // After a sudden turn the step itself is shorter than its difference from the last.
     const { value, length } = hasStep && adjusted.length <= stepped.length ? adjusted : stepped;
-    this.#shared = value;
-    this.#sharedLength = length;
-    this.#sharedKnown = known;
-    this.#sharedPrevious = previous;
+    this.#cached = value;
+    this.#cachedLength = length;
+    this.#cachedKnown = known;
+    this.#cachedPrevious = previous;
     return true;
   }
 

@@ -5,10 +5,10 @@ import type { EntitySnapshot } from './entity-snapshot.ts';
 const SAVED_MS = 250;
 /** The header of a WebSocket frame. */
 const FRAME_OVERHEAD_BYTES = 4;
-/** This share of `view` is added to each distance, so that those on the watcher's own spot do not take everything. */
-const NEAR = 0.1;
+/** This share of `view` is added to each distance, so that an entity at distance 0 has a finite urgency. */
+const DISTANCE_OFFSET_SHARE = 0.1;
 
-/** Holds one watcher to the scene's `viewBytesPerSecond`. Bytes count once sent, and an overdraft is waited off. */
+/** A token bucket for one watcher's `viewBytesPerSecond`. It may go negative, and nothing is sent until it refills. */
 export class ViewBudget {
   #bytes = Infinity;
   #refilledAt = 0;
@@ -37,7 +37,7 @@ export class ViewBudget {
 
 /** Higher goes first. It grows with the wait without limit, so nobody starves. Beyond `view`, all count as equally far. */
 export function urgency(waitedTicks: number, distance: number, { view }: SceneSettings): number {
-  return waitedTicks / (Math.min(distance, view) + NEAR * view);
+  return waitedTicks / (Math.min(distance, view) + DISTANCE_OFFSET_SHARE * view);
 }
 
 export function mostUrgentFirst<Item>(items: Item[], urgencyOf: (item: Item) => number): Item[] {

@@ -138,7 +138,7 @@ export class Watcher implements WatcherFilter {
     return snapshot.emitsSince(since, tick, this, (emit) => emit.at < tick || visibility.isInReach(this.entity, emit));
   }
 
-  /** Returns whether none is left. Until then no other change may follow, since it could be one of keys. */
+  /** Returns whether all were sent. Other changes must wait until then, because they may hold only the changed keys. */
   #addStaleStates({ snapshots }: Baseline, writer: ViewWriter): boolean {
     const stale = this.#staleStates;
     if (!stale) return true;

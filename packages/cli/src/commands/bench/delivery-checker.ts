@@ -77,7 +77,7 @@ export class DeliveryChecker {
     const range = plan.scenario === 'world' ? Infinity : plan.range;
     const stride = strideThrough(players);
     const raceMs = worstLatencyMs + RACE_MS;
-    const sway = paths.stepLength * Math.ceil((raceMs / 1000) * plan.movesPerSecond + 1) + 0.02;
+    const maxDrift = paths.stepLength * Math.ceil((raceMs / 1000) * plan.movesPerSecond + 1) + 0.02;
     const audit = { delivered: 0, expected: 0, lost: 0, stray: 0, duplicated: this.#duplicated };
     const listeners = [...this.#heard].map(([index, heard]) => ({ index, heard }));
     for (let nth = 0; nth < this.#messages; nth++) {
@@ -92,7 +92,7 @@ export class DeliveryChecker {
         const distance = paths.distance(index, stepsAfter(moves, index, players), x, y);
         if (wasHeard && distance <= range) audit.delivered++;
         let [nearest, furthest] = [distance, distance];
-        if (Math.abs(distance - range) <= sway) {
+        if (Math.abs(distance - range) <= maxDrift) {
           const last = stepsAfter(movesDue(plan, round, due + raceMs), index, players);
           for (let step = stepsAfter(movesDue(plan, round, due - raceMs), index, players); step <= last; step++) {
             const then = paths.distance(index, step, x, y);

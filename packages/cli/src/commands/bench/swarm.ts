@@ -13,7 +13,7 @@ export interface Swarm {
 
 const PROGRESS_MS = 1000;
 const HEAD_START_MS = 200;
-/** How long a silence ends a round. If anything seems lost after the first, the audit waits for the second. */
+/** A round ends after the first of these silences. If anything then seems lost, it waits for the second. */
 const QUIET_MS = [400, 3000];
 
 /**

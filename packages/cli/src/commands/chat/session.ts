@@ -19,7 +19,7 @@ const MEMBER_CHANGES: Record<MemberEvent['change'], string> = {
 export class ChatSession {
   readonly player: Player;
   readonly screen: Screen;
-  /** Who whispered last, and the team that invited last. */
+  /** The last player who whispered, and the channel of the last invitation. */
   whisperer: string | undefined;
   invitation: string | undefined;
   #channel = 'local';

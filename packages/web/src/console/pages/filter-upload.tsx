@@ -79,15 +79,15 @@ function UploadFields(): VNode {
   );
 }
 
-/** The file is not sent again for every key that is pressed. */
+/** Delays the preview, so that the file is not sent again at each key press. */
 const TYPING_PAUSE_MS = 250;
 
 function Preview({ choice }: { choice: Choice }): VNode {
-  const [life] = useState(() => new AbortController());
-  useLayoutEffect(() => () => life.abort(), []);
+  const [request] = useState(() => new AbortController());
+  useLayoutEffect(() => () => request.abort(), []);
   const { data, error } = useLoad(async (admin) => {
     await new Promise((resolve) => setTimeout(resolve, TYPING_PAUSE_MS));
-    return admin.previewWordList(choice, { signal: life.signal });
+    return admin.previewWordList(choice, { signal: request.signal });
   }, []);
   if (error)
     return (

@@ -21,7 +21,7 @@ export interface Fields {
   /** The id of the player in a `PlayerField`. */
   player(name: string): Promise<string>;
   data: FormData;
-  /** The same until these values have been sent with success, so that a message whose reply was lost is sent once. */
+  /** An idempotency key. It stays the same until these values are accepted, so a retry sends a message once. */
   key: string;
 }
 

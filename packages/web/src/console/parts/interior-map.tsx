@@ -11,7 +11,7 @@ interface Props {
   onChoose?(name: string): void;
 }
 
-/** Interiors from above, with the axes of the heat map. The table beside it serves the keyboard. */
+/** Interiors from above, with the axes of the heat map. Keyboard users have the table beside it. */
 export function InteriorMap({ interiors, chosen, onChoose }: Props): VNode {
   const [left, top, right, bottom] = boxAround(interiors.flatMap(([, { polygon }]) => polygon));
   const size = Math.max(right - left, 2 * (bottom - top)) || 1;

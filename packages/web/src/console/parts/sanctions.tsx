@@ -36,7 +36,7 @@ export function Sanctions({ id }: { id: string }): VNode {
   const whom = nameWithId(id, useName(id));
   const [refusals, setRefusals] = useState(0);
 
-  /** The admin itself refuses to shorten, so a colleague's sanction of a moment ago is safe too. */
+  /** The admin makes the `keepLonger` check, so it also covers a sanction that a colleague has just imposed. */
   async function impose(admin: Admin, kind: Kind, { optional, has }: Fields): Promise<void> {
     const seconds = Number(optional('seconds')) || undefined;
     const terms = { id, seconds, reason: optional('reason'), keepLonger: !has('shorten') };
@@ -82,7 +82,7 @@ export function Sanctions({ id }: { id: string }): VNode {
   );
 }
 
-/** What is in force, above the terms of a new sanction. They start from those of the one that it would replace. */
+/** Shows the sanctions in force, and the fields of a new one, filled in from the one that it would replace. */
 function Terms({ id, kind, refusals }: { id: string; kind: Kind; refusals: number }): VNode {
   const inForce = useLoad((admin) => sanctionsOf(admin, id), [id, refusals]);
   const ofKind = inForce.data?.filter((sanction) => sanction.kind === kind) ?? [];

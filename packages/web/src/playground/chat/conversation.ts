@@ -100,7 +100,7 @@ export class Conversation {
     if (!this.isInScene) {
       this.setRead(this.#counted.cursor);
       this.setRead(this.messages.findLast(({ cursor }) => cursor)?.cursor ?? START);
-      // If this fails, the badge comes back after a reload, which is all the harm.
+      // A failure only brings the badge back after a reload.
       this.#player.markRead(this.channel, this.#readTo, { with: this.#with }).catch(() => {});
     }
     this.#changed();

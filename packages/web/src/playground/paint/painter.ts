@@ -13,7 +13,7 @@ export class Painter {
   readonly camera = new Camera();
   readonly #canvas: HTMLCanvasElement;
   readonly #ctx: Context2D;
-  #background: { fineness: number; picture: HTMLCanvasElement } | undefined;
+  #background: { resolution: number; picture: HTMLCanvasElement } | undefined;
 
   constructor(canvas: HTMLCanvasElement) {
     this.#canvas = canvas;
@@ -35,8 +35,9 @@ export class Painter {
 
   #paintBackground(): void {
     const [ctx, { scale, width, height }] = [this.#ctx, this.camera];
-    const fineness = Math.min(MAX_BACKGROUND_SCALE, scale * devicePixelRatio);
-    if (this.#background?.fineness !== fineness) this.#background = { fineness, picture: drawBackground(fineness) };
+    const resolution = Math.min(MAX_BACKGROUND_SCALE, scale * devicePixelRatio);
+    if (this.#background?.resolution !== resolution)
+      this.#background = { resolution, picture: drawBackground(resolution) };
     const corner = this.camera.toScreen({ x: -HALF.x, y: -HALF.y });
     // On whole pixels the picture is copied, which is sharper and much cheaper than resampling it.
     const snap = (pixels: number): number => Math.round(pixels * devicePixelRatio) / devicePixelRatio;
