@@ -57,6 +57,14 @@ export class Refusal extends Error {
   }
 }
 
+/** The cursor before every entry of a log. */
+export const START_CURSOR = '0-0';
+
+/** When a cursor's entry was written, in ms since 1970 by Redis's clock. */
+export function cursorTime(cursor: string): number {
+  return Number.parseInt(cursor, 10);
+}
+
 /** Orders two cursors of one channel: negative if `a` comes first. A cursor is `<epoch>-<sequence number>`. */
 export function compareCursors(a: string, b: string): number {
   if (a === b) return 0;

@@ -1,3 +1,4 @@
+import { cursorTime } from '@earshot/protocol';
 import { FORMER_SUFFIX, REMEMBER_CHANNEL_LUA } from '../channels/membership-scripts.ts';
 import { forEachChunked } from '../chunks.ts';
 import { type LogKey, walkLogKeys } from '../jobs/keyspace.ts';
@@ -39,7 +40,7 @@ export async function migrateConversations(redis: RedisConnection, keys: Keys): 
     for (let start: string | undefined = '-'; start; ) {
       const from: string = start;
       const entries = await redis.send((client) => client.xrange(stream, from, '+', 'COUNT', 500));
-      for (const [cursor, fields] of entries) if (fields[5]) lastWrote.set(fields[5], Number.parseInt(cursor, 10));
+      for (const [cursor, fields] of entries) if (fields[5]) lastWrote.set(fields[5], cursorTime(cursor));
       start = entries.length === 500 ? `(${entries.at(-1)![0]}` : undefined;
     }
     await forEachChunked([...lastWrote], ([author, at]) => {

@@ -1,4 +1,4 @@
-import type { Partner } from '@earshot/protocol';
+import { cursorTime, type Partner } from '@earshot/protocol';
 import { type Keys, keysOf, type Log } from '../keys.ts';
 import { type EntryHeader, headerOf } from '../logs/entries.ts';
 import { type Retention, retentionMs } from '../logs/retention.ts';
@@ -79,7 +79,7 @@ function* parseRows(text: string, owner: string, since: number): Generator<Outli
     const markAt = text.indexOf(' ', originAt) + 1;
     const partyAt = text.indexOf(' ', markAt) + 1;
     const cursor = text.slice(start, originAt - 1);
-    if (since > 0 && Number.parseInt(cursor, 10) < since) return;
+    if (since > 0 && cursorTime(cursor) < since) return;
     if (text[markAt] === '-') continue;
     const party: string = JSON.parse(text.slice(partyAt, end));
     const { author, kind } = headerOf(

@@ -1,4 +1,4 @@
-import type { EditedEvent, MessageEvent } from '@earshot/protocol';
+import { cursorTime, type EditedEvent, type MessageEvent, START_CURSOR } from '@earshot/protocol';
 import { historyIndexKeyOf, keysOf, type Log, mailboxKeysOf } from '../keys.ts';
 import type { RedisConnection } from '../redis/connection.ts';
 import { AUTHOR_ONLY, type EntryHeader, headerOf, type PackedEntries } from './entries.ts';
@@ -94,7 +94,7 @@ export class Logs {
   /** `generation` is that of the newest connection of the log's player, and 0 for a channel. */
   async position({ key }: Log): Promise<{ head: string; rev: number; generation: number }> {
     const [head, rev, generation] = await this.#redis.send((client) => client.hmget(key, 'head', 'rev', 'generation'));
-    return { head: head ?? '0-0', rev: Number(rev), generation: Number(generation) };
+    return { head: head ?? START_CURSOR, rev: Number(rev), generation: Number(generation) };
   }
 
   /** The newest entries before a cursor, newest first. */
@@ -131,7 +131,7 @@ export class Logs {
       const found = parsed.find(({ message }) => message?.id === id);
       if (found || entries.length < count) return found;
       cursor = entries.at(-1)![0];
-      if (Number.parseInt(cursor, 10) < time) return undefined;
+      if (cursorTime(cursor) < time) return undefined;
     }
   }
 

@@ -1,4 +1,4 @@
-import type { DeletedEvent, EditedEvent, MessageEvent } from '@earshot/protocol';
+import { cursorTime, type DeletedEvent, type EditedEvent, type MessageEvent } from '@earshot/protocol';
 import { editsKeyOf, idsKeyOf, keysOf, type Log, mailboxKeysOf } from '../keys.ts';
 import type { RedisConnection, Script } from '../redis/connection.ts';
 import type { Replicas } from '../redis/replicas.ts';
@@ -49,7 +49,7 @@ export class Revisions {
     if (!reply) return undefined;
     const [seconds, ...stored] = reply;
     const { cursor, message, authorOnly } = parseEntry(...stored);
-    return { log, cursor, message: message!, authorOnly, ageMs: Number(seconds) * 1000 - Number.parseInt(cursor, 10) };
+    return { log, cursor, message: message!, authorOnly, ageMs: Number(seconds) * 1000 - cursorTime(cursor) };
   }
 
   async edit(

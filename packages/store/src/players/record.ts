@@ -1,4 +1,4 @@
-import type { GivenRules } from '@earshot/protocol';
+import { type GivenRules, START_CURSOR } from '@earshot/protocol';
 
 export interface Sanction {
   /** When it ends, in ms since 1970, or null if it is permanent. Readers check this time, so no job has to end it. */
@@ -107,7 +107,7 @@ function parseDevices(fields: Map<string, string>): Device[] {
     generation: Number(get('generation') ?? 0),
     gateway: get('gateway'),
     released: Number(get('released') ?? 0),
-    delivered: get('delivered') ?? '0-0',
+    delivered: get('delivered') ?? START_CURSOR,
   });
   if (!fields.has('devices')) return [parse('', (field) => fields.get(field))];
   const stored: Record<string, Record<string, string>> = JSON.parse(fields.get('devices')!);
@@ -150,8 +150,8 @@ export function parsePlayerRecord(flat: string[]): PlayerRecord {
     invitations: group('invite:'),
     debts: json('debts') ?? {},
     placement: fields.get('placement'),
-    head: fields.get('head') ?? '0-0',
+    head: fields.get('head') ?? START_CURSOR,
     rev: json('rev') ?? 0,
-    delivered: fields.get('delivered') ?? '0-0',
+    delivered: fields.get('delivered') ?? START_CURSOR,
   };
 }

@@ -1,4 +1,4 @@
-import { compareCursors, isSpokenInScene, type MessageEvent, Refusal } from '@earshot/protocol';
+import { compareCursors, isSpokenInScene, type MessageEvent, Refusal, START_CURSOR } from '@earshot/protocol';
 import type { ReportedMessage } from '@earshot/protocol/rest';
 import type { Log, Retention, Store } from '@earshot/store';
 import { evidenceOf } from '@earshot/store/channels/evidence';
@@ -70,7 +70,7 @@ export class EvidenceSearch {
     id: string,
   ): Promise<ReportedMessage[] | undefined> {
     let searched = 0;
-    for (const { log, from = '0-0', to, fromEnd } of spans) {
+    for (const { log, from = START_CURSOR, to, fromEnd } of spans) {
       const newestFirst: StoredMessage[] = [];
       reporter.connection.charge(PRICES.logRead);
       for await (const stored of messagesBefore(

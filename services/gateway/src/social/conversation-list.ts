@@ -1,9 +1,8 @@
 import { hash } from 'node:crypto';
-import { compareCursors, MAX_UNREAD, type Partner, Refusal } from '@earshot/protocol';
+import { compareCursors, cursorTime, MAX_UNREAD, type Partner, Refusal, START_CURSOR } from '@earshot/protocol';
 import { type ConversationId, markerField, type OutlineRow } from '@earshot/store';
 import type { Player } from '../sessions/player.ts';
 
-const START = '0-0';
 const PAGE_TOKEN = /^(\d{1,15}) (\d{1,15}-\d{1,15}) ([\w-]{12})$/;
 
 /** A conversation before its last message has been read from the log. */
@@ -47,13 +46,13 @@ export class ConversationList {
   }
 
   /** Nothing up to `joinedAt` is unread, and nothing up to `hiddenUpTo` is shown. */
-  addChannel(channel: string, rows: Iterable<OutlineRow>, joinedAt = START, hiddenUpTo = START): void {
+  addChannel(channel: string, rows: Iterable<OutlineRow>, joinedAt = START_CURSOR, hiddenUpTo = START_CURSOR): void {
     const summary = this.#add({ channel });
     const marker = later(this.#markers.get(channel), joinedAt);
     for (const row of rows) {
       if (compareCursors(row.cursor, hiddenUpTo) <= 0) break;
       if (!this.#isShown(row, false)) continue;
-      if (!this.#count(summary, row, marker) && summary.position !== START) break;
+      if (!this.#count(summary, row, marker) && summary.position !== START_CURSOR) break;
     }
   }
 
@@ -87,12 +86,12 @@ export class ConversationList {
 
   /** The `after` for the page that follows this conversation. */
   pageAfter(summary: Summary): string {
-    const asOf = this.#start?.asOf ?? Math.max(...this.#summaries.map(({ position }) => timeOf(position)));
+    const asOf = this.#start?.asOf ?? Math.max(...this.#summaries.map(({ position }) => cursorTime(position)));
     return `${asOf} ${summary.position} ${tieBreakOf(summary)}`;
   }
 
   #add(id: ConversationId): Summary {
-    const summary = { ...id, unread: 0, last: undefined, position: START };
+    const summary = { ...id, unread: 0, last: undefined, position: START_CURSOR };
     this.#summaries.push(summary);
     return summary;
   }
@@ -111,7 +110,7 @@ export class ConversationList {
   /** Takes a conversation's messages from the newest back. Returns whether older ones may still be unread. */
   #count(summary: Summary, row: OutlineRow, marker: string): boolean {
     summary.last ??= row;
-    if (summary.position === START && timeOf(row.cursor) <= (this.#start?.asOf ?? Infinity))
+    if (summary.position === START_CURSOR && cursorTime(row.cursor) <= (this.#start?.asOf ?? Infinity))
       summary.position = row.cursor;
     if (summary.unread === MAX_UNREAD || compareCursors(row.cursor, marker) <= 0) return false;
     if (row.author !== this.#player.id) summary.unread++;
@@ -119,9 +118,8 @@ export class ConversationList {
   }
 }
 
-const timeOf = (cursor: string): number => Number.parseInt(cursor, 10);
 const compare = (a: string, b: string): number => (a < b ? -1 : Number(a > b));
-const later = (a = START, b = START): string => (compareCursors(a, b) > 0 ? a : b);
+const later = (a = START_CURSOR, b = START_CURSOR): string => (compareCursors(a, b) > 0 ? a : b);
 
 /** A digest, because an id may be too long for a page's `next`. */
 function tieBreakOf(id: ConversationId): string {

@@ -1,4 +1,4 @@
-import { compareCursors, isSpokenInScene, Refusal } from '@earshot/protocol';
+import { compareCursors, isSpokenInScene, Refusal, START_CURSOR } from '@earshot/protocol';
 import type { ConversationId, Store } from '@earshot/store';
 import { checkPartner, whispersWith } from '../chat/whisper-history.ts';
 import type { Subscriptions } from '../logs/subscriptions.ts';
@@ -19,7 +19,7 @@ export function markReadHandler(store: Store, subscriptions: Subscriptions): Han
     const mailbox = subscriptions.mailboxOf(session);
     if (partner !== undefined) {
       const rows = await whispersWith(store, session, mailbox, partner);
-      return rows.find((row) => compareCursors(row.cursor, cursor) <= 0)?.cursor ?? '0-0';
+      return rows.find((row) => compareCursors(row.cursor, cursor) <= 0)?.cursor ?? START_CURSOR;
     }
     const { log } = channel === 'whisper' ? mailbox : await subscriptions.requireFeed(session, channel);
     const { head } = await store.logs.position(log);
