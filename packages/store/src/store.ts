@@ -1,6 +1,7 @@
 import { Refusal, type Settings } from '@earshot/protocol';
 import type { Logger } from 'pino';
 import { Channels } from './channels/channels.ts';
+import { MemberEvents } from './channels/member-events.ts';
 import { Rosters } from './channels/rosters.ts';
 import { Typing } from './channels/typing.ts';
 import { Outlines } from './conversations/outlines.ts';
@@ -28,7 +29,6 @@ import { fileEntries } from './settings/file-rules.ts';
 import { LiveSettings, SETTINGS_RPC } from './settings/live-settings.ts';
 import { type FileOptions, SettingsFile } from './settings/settings-file.ts';
 import { WatchedTable } from './tables/watched-table.ts';
-import { trafficEmitter } from './webhooks/emit-traffic.ts';
 
 const VERSION_CHECK_MS = 1000;
 
@@ -81,7 +81,7 @@ export class Store {
     this.readMarkers = new ReadMarkers(redis, keys);
     this.idempotency = new Idempotency(redis, keys);
     this.channels = new Channels(redis, keys, this.live);
-    this.rosters = new Rosters(redis, keys, this.channels, trafficEmitter(this, logger));
+    this.rosters = new Rosters(redis, keys, this.channels, new MemberEvents(this, logger));
     this.leases = new Leases(redis, keys);
     this.names = new Names(redis, keys);
     this.players = new Players(redis, keys, this.leases);

@@ -61,6 +61,7 @@ export async function startWorker({ settings, store, logger, metrics }: WorkerOp
   };
   const schedule: Record<string, [everyMs: number, run: (progress: Progress) => Promise<unknown>]> = {
     sweep: [10_000, (progress) => sweepGateways(parts, progress)],
+    members: [10_000, () => store.rosters.events.recover()],
     mend: [60_000, () => announcements.reconcile()],
     cleanup: [HOUR_MS, cleanUp],
   };

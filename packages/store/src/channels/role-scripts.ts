@@ -3,7 +3,7 @@ import { ROSTER_LUA } from './scripts.ts';
 
 /**
  * ARGV: the player who asks, or '' for the admin; the member; the role.
- * Returns a reason code, or each player whose role changed with that role, and the invitees whose invitations ended.
+ * Returns a reason code, or the invitees whose invitations ended.
  */
 export const SET_ROLE = `#!lua
 ${ROSTER_LUA}
@@ -11,13 +11,19 @@ local actor, player, role = unpack(ARGV)
 local owner = currentOwner()
 if actor ~= '' and actor ~= owner then return 'forbidden' end
 if not redis.call('ZSCORE', members, player) then return 'missing' end
-if ROLES[rankOf(player)] == role then return { {}, {} } end
+if ROLES[rankOf(player)] == role then return {} end
+
+local function recordRole(member, newRole)
+  recordEvent('member.role', { member }, { role = newRole, actor = actor ~= '' and actor or nil })
+end
 
 if role == 'owner' then
   makeOwner(player)
-  if not owner then return { { { player, role } }, {} } end
+  recordRole(player, role)
+  if not owner then return {} end
   publishRole(owner, 'member')
-  return { { { player, role }, { owner, 'member' } }, revokeInvitations() }
+  recordRole(owner, 'member')
+  return revokeInvitations()
 end
 if player == owner and (actor ~= '' or isMadeByPlayer()) then return 'ownerless' end
 if role == 'moderator' and #playersUnder('moderator:') >= ${MAX_MODERATORS} then return 'moderators' end
@@ -25,7 +31,8 @@ if player == owner then redis.call('HDEL', hash, 'owner') end
 if role == 'moderator' then redis.call('HSET', hash, 'moderator:' .. player, 1)
 else redis.call('HDEL', hash, 'moderator:' .. player) end
 publishRole(player, role)
-return { { { player, role } }, {} }
+recordRole(player, role)
+return {}
 `;
 
 /** ARGV: the player who asks, the member, the mute's length in ms or 0 to lift it. Returns a reason code, or nil. */

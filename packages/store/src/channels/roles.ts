@@ -3,13 +3,12 @@ import type { Keys } from '../keys.ts';
 import type { RedisConnection } from '../redis/connection.ts';
 import type { Channels } from './channels.ts';
 import type { Invitations } from './invitations.ts';
+import type { MemberEvents } from './member-events.ts';
 import { MUTE_MEMBER, SET_PASSWORD, SET_ROLE } from './role-scripts.ts';
 import { MAX_MODERATORS, MAX_RESTRICTIONS } from './roles-lua.ts';
-import type { OnRosterChanges } from './roster-changes.ts';
 import { rosterKeysOf } from './scripts.ts';
 
 export type RoleError = 'forbidden' | 'missing' | 'ownerless' | 'moderators' | 'mutes';
-type SetRoleReply = [changed: [player: string, role: MemberRole][], invitees: string[]];
 
 /** What a channel's moderators have done to a player: when each ends, in ms since 1970. */
 export type Restrictions = Record<'mutedUntil' | 'kickedUntil', number | undefined>;
@@ -20,24 +19,18 @@ export class Roles {
   readonly #keys: Keys;
   readonly #channels: Channels;
   readonly #invitations: Invitations;
-  readonly #onChanges: OnRosterChanges;
+  readonly #events: MemberEvents;
   readonly #setRole;
   readonly #mute;
   readonly #setPassword;
 
-  constructor(
-    redis: RedisConnection,
-    keys: Keys,
-    channels: Channels,
-    invitations: Invitations,
-    onChanges: OnRosterChanges,
-  ) {
+  constructor(redis: RedisConnection, keys: Keys, channels: Channels, invitations: Invitations, events: MemberEvents) {
     this.#redis = redis;
     this.#keys = keys;
     this.#channels = channels;
     this.#invitations = invitations;
-    this.#onChanges = onChanges;
-    this.#setRole = redis.script<RoleError | SetRoleReply>(SET_ROLE);
+    this.#events = events;
+    this.#setRole = redis.script<RoleError | string[]>(SET_ROLE);
     this.#mute = redis.script<RoleError | null>(MUTE_MEMBER);
     this.#setPassword = redis.script<RoleError | null>(SET_PASSWORD);
   }
@@ -51,13 +44,10 @@ export class Roles {
 
   /** Idempotent. `actor` must own the channel; without one, the admin acts. A former owner becomes a member. */
   async set(channel: string, player: string, role: MemberRole, actor?: string): Promise<void> {
-    const reply = await this.#setRole(this.#keysOf(channel), [actor ?? '', player, role]);
+    const args = [actor ?? '', player, role];
+    const { reply, emitted } = await this.#events.run(channel, this.#setRole, this.#keysOf(channel), args);
     if (typeof reply === 'string') throw roleRefusal(reply, channel);
-    const [changed, invitees] = reply;
-    await Promise.all([
-      this.#invitations.drop(channel, invitees),
-      this.#onChanges(changed.map(([player, role]) => ({ type: 'member.role', channel, player, role, actor }))),
-    ]);
+    await Promise.all([emitted, this.#invitations.drop(channel, reply)]);
   }
 
   async mute(channel: string, player: string, seconds: number, actor: string): Promise<void> {

@@ -6,9 +6,9 @@ import type { RedisConnection } from '../redis/connection.ts';
 import type { ChannelChanges, Channels } from './channels.ts';
 import { EVIDENCE_BYTES_PER_DAY, KEEP_EVIDENCE } from './evidence.ts';
 import { Invitations } from './invitations.ts';
+import type { MemberEvents } from './member-events.ts';
 import { EMPTY_CHANNEL_MS, Memberships } from './memberships.ts';
 import { Roles, roleRefusal } from './roles.ts';
-import type { OnRosterChanges, RosterChange } from './roster-changes.ts';
 import { ADD, DISBAND, REMOVE_MEMBER, rosterKeysOf, TAKE_OVER } from './scripts.ts';
 
 /**
@@ -31,7 +31,6 @@ type RemoveReply = [
   bytes: number,
   channelState: 'gone' | 'emptied' | '',
   invitees: string[],
-  heir: string,
 ];
 type DisbandReply = [rev: string, head: string, members: string[], invitees: string[]];
 
@@ -40,21 +39,21 @@ export class Rosters {
   readonly invitations: Invitations;
   readonly memberships: Memberships;
   readonly roles: Roles;
+  readonly events: MemberEvents;
   readonly #redis: RedisConnection;
   readonly #keys: Keys;
   readonly #channels: Channels;
-  readonly #onChanges: OnRosterChanges;
   readonly #add;
   readonly #remove;
   readonly #disband;
   readonly #takeOver;
   readonly #keepEvidence;
 
-  constructor(redis: RedisConnection, keys: Keys, channels: Channels, onChanges: OnRosterChanges) {
+  constructor(redis: RedisConnection, keys: Keys, channels: Channels, events: MemberEvents) {
     this.invitations = new Invitations(redis, keys);
     this.memberships = new Memberships(redis, keys, channels);
-    this.roles = new Roles(redis, keys, channels, this.invitations, onChanges);
-    this.#onChanges = onChanges;
+    this.roles = new Roles(redis, keys, channels, this.invitations, events);
+    this.events = events;
     this.#redis = redis;
     this.#keys = keys;
     this.#channels = channels;
@@ -93,13 +92,11 @@ export class Rosters {
     };
     await Promise.all(players.map(reserve));
     const reserved = players.filter((player) => !outcomes.has(player));
-    const replies = await this.#add(keys, [how, maxMembers, join, proof, ...reserved]);
-    const role = how === 'create' || how === 'createRoom' ? 'owner' : 'member';
-    const actor = how === 'accept' ? proof : undefined;
-    const added = reserved.filter((_, i) => replies[i]![2] === 0);
+    const args = [how, maxMembers, join, proof, ...reserved];
+    const { reply: replies, emitted } = await this.events.run(channel, this.#add, keys, args);
     await Promise.all([
       replies.some(Array.isArray) && this.#channels.index(channel),
-      this.#onChanges(added.map((player) => ({ type: 'member.added', channel, player, role, actor }))),
+      emitted,
       ...reserved.map((player, i) => confirm(player, replies[i]!)),
     ]);
     return outcomes;
@@ -118,7 +115,7 @@ export class Rosters {
     ]);
     const from = hint?.cursor ?? '';
     const evidenceFrom = usage! < EVIDENCE_BYTES_PER_DAY ? from : '';
-    const reply = await this.#remove(keys, [
+    const { reply, emitted } = await this.events.run(channel, this.#remove, keys, [
       player,
       change,
       actor ?? '',
@@ -128,11 +125,9 @@ export class Rosters {
       evidenceFrom,
     ]);
     if (typeof reply === 'string') throw roleRefusal(reply, channel);
-    const [rev, to, evidenceBytes, channelState, invitees, heir] = reply;
-    const changes: RosterChange[] = to ? [{ type: 'member.removed', channel, player, reason: change, actor }] : [];
-    if (heir) changes.push({ type: 'member.role', channel, player: heir, role: 'owner' });
+    const [rev, to, evidenceBytes, channelState, invitees] = reply;
     await Promise.all([
-      this.#onChanges(changes),
+      emitted,
       this.memberships.forget(channel, player, Number(rev), {
         from,
         to,
@@ -156,17 +151,19 @@ export class Rosters {
     } catch (error) {
       if (!(error instanceof Refusal) || error.code !== 'conflict' || channel === 'world') throw error;
       const { retentionDays } = this.#channels.typeOf(channel);
-      const ended = await this.#takeOver(this.#rosterKeys(channel), [retentionDays, JSON.stringify(settings)]);
+      const args = [retentionDays, JSON.stringify(settings)];
+      const { reply: ended, emitted } = await this.events.run(channel, this.#takeOver, this.#rosterKeys(channel), args);
       if (!ended) throw error;
-      await Promise.all([this.#channels.index(channel), this.#forgetMembers(channel, ended)]);
+      await Promise.all([emitted, this.#channels.index(channel), this.#forgetMembers(channel, ended)]);
     }
   }
 
   /** Deletes a channel, its history and its roster. Keeps what the members received as evidence. */
   async disband(channel: string): Promise<void> {
     if (channel === 'world') throw new Refusal('conflict', 'world cannot be deleted');
-    const ended = await this.#disband(this.#rosterKeys(channel), [this.#channels.typeOf(channel).retentionDays]);
-    await Promise.all([this.#channels.unindex(channel), ended && this.#forgetMembers(channel, ended)]);
+    const args = [this.#channels.typeOf(channel).retentionDays];
+    const { reply: ended, emitted } = await this.events.run(channel, this.#disband, this.#rosterKeys(channel), args);
+    await Promise.all([emitted, this.#channels.unindex(channel), ended && this.#forgetMembers(channel, ended)]);
     if (!ended) throw new Refusal('not_found', `there is no channel ${channel}`);
   }
 
@@ -194,7 +191,6 @@ export class Rosters {
   }
 
   async #forgetMembers(channel: string, [rev, to, members, invitees]: DisbandReply): Promise<void> {
-    await this.#onChanges(members.map((player) => ({ type: 'member.removed', channel, player, reason: 'deleted' })));
     await forEachChunked(members, (player) => this.memberships.forget(channel, player, Number(rev), { to }));
     await this.invitations.drop(channel, invitees);
   }

@@ -4,9 +4,12 @@ import { LOG_LUA } from '../logs/scripts.ts';
 import { EVIDENCE_LUA, evidenceOf } from './evidence.ts';
 import { ROLES_LUA } from './roles-lua.ts';
 
+/** How long a journal waits for a worker, if the process that wrote it has died. */
+const JOURNAL_TTL_MS = 7 * 86_400_000;
+
 const CHANNEL_LUA = `
 ${LOG_LUA}
-local ids, index, edits = hash .. ':ids', hash .. ':index', hash .. ':edits'
+local ids, index, edits, authors = hash .. ':ids', hash .. ':index', hash .. ':edits', hash .. ':authors'
 
 local function notice(player, change) return cjson.encode({ player = player, change = change }) end
 
@@ -21,7 +24,7 @@ end
 
 local function destroy()
   local rev = publishChange()
-  redis.call('UNLINK', hash, stream, members, tombstones, ids, index, edits)
+  redis.call('UNLINK', hash, stream, members, tombstones, ids, index, edits, authors)
   return rev
 end
 
@@ -47,13 +50,21 @@ export function rosterKeysOf(log: Log): string[] {
 /**
  * KEYS[6] lists a channel's invitees, scored by when each invitation expires. The invitation itself is in the invitee's
  * record. A revoked one stays in this list with a negative score, so that an `accept` already in flight fails.
+ *
+ * KEYS[7] is the journal of `MemberEvents`. It is given only if a webhook wants those events.
  */
 export const ROSTER_LUA = `
 ${CHANNEL_LUA}
 ${ROOM_BUDGET_LUA}
 ${EVIDENCE_LUA}
 ${ROLES_LUA}
-local invited = KEYS[6]
+local invited, journal = KEYS[6], KEYS[7]
+
+local function recordEvent(type, players, details)
+  if not journal or #players == 0 then return end
+  redis.call('RPUSH', journal, cjson.encode({ type = type, players = players, details = details, at = nowDigits }))
+  redis.call('PEXPIRE', journal, ${JOURNAL_TTL_MS})
+end
 
 local function revokeInvitation(player)
   local expiresAt = tonumber(redis.call('ZSCORE', invited, player) or 0)
@@ -103,6 +114,7 @@ local how, stored = ARGV[1], redis.call('HMGET', hash, 'leader', 'settings', 'cr
 local own = cjson.decode(stored[2] or '{}')
 local limit, isCreated = own.maxMembers or tonumber(ARGV[2]), false
 local joining = how == 'join' or how == 'joinExisting'
+local role = (how == 'create' or how == 'createRoom') and 'owner' or 'member'
 
 local function addMember(player)
   if redis.call('ZSCORE', members, player) then
@@ -130,6 +142,7 @@ local function addMember(player)
   if how == 'createRoom' then redis.call('HSET', hash, 'owner', player, 'private', 1, 'bytes', 0) end
   if how == 'createRoom' and ARGV[4] ~= '' then redis.call('HSET', hash, 'password', ARGV[4]) end
   if joining and not stored[3] then redis.call('HSET', hash, 'bytes', 0) end
+  recordEvent('member.added', { player }, { role = role, actor = how == 'accept' and ARGV[4] or nil })
   return { publishChange(notice(player, 'joined')), (position()), 0 }
 end
 
@@ -146,8 +159,8 @@ return replies
  * - the channel's head, or '' if the player was not a member;
  * - the bytes of evidence copied;
  * - `gone` if the channel was deleted, `emptied` if it is a room made by players that is now empty, or '';
- * - the invitees whose invitations were revoked;
- * - the new owner, or ''. The admin alone chooses the owner of a channel that no player made.
+ * - the invitees whose invitations were revoked.
+ * An owner who leaves gets a successor only in a channel that a player made. In any other, the admin chooses one.
  */
 export const REMOVE_MEMBER = `#!lua flags=allow-oom
 ${ROSTER_LUA}
@@ -157,21 +170,23 @@ if ARGV[3] ~= '' and rankOf(ARGV[3]) <= rankOf(player) then return 'forbidden' e
 if redis.call('ZREM', members, player) == 0 then
   local revoked = ARGV[2] == 'kicked' and revokeInvitation(player)
   if ARGV[3] ~= '' and not revoked then return 'missing' end
-  return { digits(micros), '', 0, '', revoked and { player } or {}, '' }
+  return { digits(micros), '', 0, '', revoked and { player } or {} }
 end
 
 local head, channelState = position(), ''
 local bytes = ARGV[7] == '' and 0 or keepEvidence(player, ARGV[7], ARGV[6])
-local wasOwner, madeByPlayer, heir = currentOwner() == player, isMadeByPlayer(), ''
+local wasOwner, madeByPlayer = currentOwner() == player, isMadeByPlayer()
 local invitees = wasOwner and revokeInvitations() or {}
 redis.call('HDEL', hash, wasOwner and 'owner' or 'moderator:' .. player)
 if ARGV[3] ~= '' and not stored[1] then keepOut(player) end
 local rev = publishChange(notice(player, ARGV[2]))
+recordEvent('member.removed', { player }, { reason = ARGV[2], actor = ARGV[3] ~= '' and ARGV[3] or nil })
 local remaining = redis.call('ZRANGE', members, 0, 0)[1]
 trimToBudget(0, tonumber(ARGV[5]))
 if remaining and wasOwner and madeByPlayer then
-  heir = playersUnder('moderator:')[1] or remaining
+  local heir = playersUnder('moderator:')[1] or remaining
   makeOwner(heir)
+  recordEvent('member.role', { heir }, { role = 'owner' })
 elseif not remaining and (madeByPlayer or (not stored[2] and redis.call('XLEN', stream) == 0)) then
   rev, channelState = destroy(), 'gone'
   redis.call('UNLINK', invited)
@@ -179,7 +194,7 @@ elseif not remaining and not stored[2] then
   for _, key in ipairs({ hash, stream, index, edits }) do redis.call('PEXPIRE', key, ARGV[4]) end
   if stored[3] then channelState = 'emptied' end
 end
-return { rev, head, bytes, channelState, invitees, heir }
+return { rev, head, bytes, channelState, invitees }
 `;
 
 /**
@@ -220,6 +235,7 @@ local used, limit = string.match(redis.call('INFO', 'memory'), 'used_memory:(%d+
 local hasRoom = not limit or limit == '0' or tonumber(used) < 0.9 * limit
 if #players > 0 and hasRoom then keepEvidence('', '0-0', ARGV[1]) end
 redis.call('UNLINK', invited)
+recordEvent('member.removed', players, { reason = 'deleted' })
 return { destroy(), head, players, invitees }
 `;
 
@@ -232,9 +248,10 @@ ${ROSTER_LUA}
 if redis.call('HEXISTS', hash, 'createdAt') > redis.call('HEXISTS', hash, 'bytes') then return nil end
 local head, players = position(), redis.call('ZRANGE', members, 0, -1)
 if #players > 0 then keepEvidence('', '0-0', ARGV[1]) end
-redis.call('UNLINK', stream, members, tombstones, ids, index, edits)
+redis.call('UNLINK', stream, members, tombstones, ids, index, edits, authors)
 for _, field in ipairs(redis.call('HKEYS', hash)) do
   if field ~= 'head' and field ~= 'rev' and field ~= 'gap' then redis.call('HDEL', hash, field) end
 end
+recordEvent('member.removed', players, { reason = 'deleted' })
 return { configure(ARGV[2]), head, players, revokeInvitations() }
 `;

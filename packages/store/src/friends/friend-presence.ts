@@ -2,9 +2,9 @@ import type { FriendChange, Rules } from '@earshot/protocol';
 import { forEachChunked } from '../chunks.ts';
 import { friendsKeyOf, type Keys, keysOf } from '../keys.ts';
 import type { PlayerRecord } from '../players/record.ts';
+import { DueChecks } from '../processes/due-checks.ts';
 import type { Leases } from '../processes/leases.ts';
 import type { RedisConnection } from '../redis/connection.ts';
-import { DueChecks } from './due-checks.ts';
 import { friendNotice, type Profile, type ProfileReply, parseProfile } from './profile.ts';
 import { GRACE_MS, PUBLISH_TO_ALL, UPDATE_PROFILE } from './scripts.ts';
 

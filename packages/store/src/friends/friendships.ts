@@ -1,8 +1,8 @@
 import { type FriendState, MAX_FRIEND_REQUESTS, MAX_FRIENDS, Refusal } from '@earshot/protocol';
 import { contactRefused, neverConnected } from '../logs/mailboxes.ts';
+import { DueChecks } from '../processes/due-checks.ts';
 import type { Store } from '../store.ts';
 import type { EmitWebhook } from '../webhooks/emit.ts';
-import { DueChecks } from './due-checks.ts';
 import type { Link, Links, Side } from './links.ts';
 
 /** A change that is not finished after this long is finished by a gateway. */

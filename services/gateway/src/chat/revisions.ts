@@ -2,7 +2,7 @@ import { quote, type Rate, REVISION_MS, Refusal } from '@earshot/protocol';
 import type { Store } from '@earshot/store';
 import { MAX_EDITS } from '@earshot/store/logs/revision-scripts';
 import type { FoundMessage, RevisionError } from '@earshot/store/logs/revisions';
-import { type EmitTraffic, trafficEmitter } from '@earshot/store/webhooks/emit-traffic';
+import { type EmitWebhook, webhookEmitter } from '@earshot/store/webhooks/emit';
 import type { Logger } from 'pino';
 import type { Feed } from '../logs/feed.ts';
 import type { Subscriptions } from '../logs/subscriptions.ts';
@@ -21,14 +21,14 @@ export class Revisions {
   readonly #subscriptions: Subscriptions;
   readonly #policy: Policy;
   readonly #whisperBytes: Rate;
-  readonly #emit: EmitTraffic;
+  readonly #emit: EmitWebhook;
 
   constructor(store: Store, subscriptions: Subscriptions, policy: Policy, whisperBytes: Rate, logger: Logger) {
     this.#store = store;
     this.#subscriptions = subscriptions;
     this.#policy = policy;
     this.#whisperBytes = whisperBytes;
-    this.#emit = trafficEmitter(store, logger);
+    this.#emit = webhookEmitter(store, logger, 'traffic');
   }
 
   readonly handlers: Pick<Handlers, 'edit' | 'delete'> = {
@@ -58,7 +58,7 @@ export class Revisions {
     if (approved.authorOnly || found.authorOnly) return;
     approved.onSent?.(id);
     const type = to === undefined ? 'message.edited' : 'whisper.edited';
-    await this.#emit([{ type, id, channel, from, to, text: approved.text }]);
+    await this.#emit(type, { id, channel, from, to, text: approved.text });
   }
 
   async #delete(session: Session, { channel, id, cursor }: OpOf<'delete'>): Promise<void> {
@@ -73,7 +73,7 @@ export class Revisions {
     }
     await this.#check(await revisions.delete(found, settings, session.id), session, found);
     const player = channel === 'whisper' ? session.id : undefined;
-    if (!found.authorOnly) await this.#emit([{ type: 'message.deleted', id, channel, player, actor: session.id }]);
+    if (!found.authorOnly) await this.#emit('message.deleted', { id, channel, player, actor: session.id });
   }
 
   #feedOf(session: Session, channel: string): Feed | Promise<Feed> {

@@ -1,6 +1,6 @@
 import { CHUNK_SIZE } from '../chunks.ts';
-import { CLOCK_LUA } from '../processes/leases.ts';
 import type { RedisConnection } from '../redis/connection.ts';
+import { CLOCK_LUA } from './leases.ts';
 
 /** A check that was taken and not finished is due again after this long. */
 const RETRY_MS = 5000;
@@ -31,7 +31,7 @@ const FINISH = `#!lua flags=allow-oom
 if tonumber(redis.call('ZSCORE', KEYS[1], ARGV[1])) == tonumber(ARGV[2]) then redis.call('ZREM', KEYS[1], ARGV[1]) end
 `;
 
-/** Work that some gateway must do later, even if this process dies. Each check runs at least once. */
+/** Work that some process must do later, even if this process dies. Each check runs at least once. */
 export class DueChecks {
   readonly #keys: string[];
   readonly #addIfMissing;
