@@ -12,9 +12,9 @@ const logOf = (channel) => world.store.keys.channel(channel);
 const remove = async (channel, id) => (await admin.ask('DELETE', `/v1/channels/${channel}/messages/${id}`)).status;
 
 /** Appends `m<from>` and those after it, of which every other one is the system's. Returns their cursors. */
-async function fill(log, retention, count, from = 0) {
+async function fill(log, retention, count, from = 0, player = 'ann') {
   const appends = Array.from({ length: count }, (_, i) => {
-    const [id, author] = [`m${from + i}`, i % 2 === 0 ? 'ann' : undefined];
+    const [id, author] = [`m${from + i}`, i % 2 === 0 ? player : undefined];
     const speaker = author ? speakerOf(author, author) : SYSTEM;
     const event = encodeMessage({ id, channel: log.channel, speaker, text: 'hello' }).json;
     return world.store.logs.append(log, retention, { event, author, result: { id } });
@@ -111,4 +111,31 @@ test('an index is trimmed with its log and deleted with its channel, and a short
   expect(await size(channel)).toBeLessThan(3000);
   await admin.ok('DELETE', `/v1/channels/${channel}`);
   expect(await size(channel)).toBe(0);
+});
+
+test('support reads little of a long log that it has searched before, and misses nothing', async () => {
+  const retention = { history: 20_000 };
+  const channel = await guild(retention);
+  const log = logOf(channel);
+  const type = { ...world.store.channels.typeOf(channel), ...retention };
+  const written = async (player) =>
+    (await admin.all(`/v1/players/${player}/messages?channel=${channel}`)).map(({ id }) => id).sort();
+  // The first block ends with m127, and the second starts with m128.
+  await fill(log, type, 127, 0);
+  for (const at of [127, 128]) await fill(log, type, 1, at, 'bob');
+  await fill(log, type, 10_000, 129);
+  await fill(log, type, 1, 20_000, 'bob');
+  expect(await written('bob')).toEqual(['m127', 'm128', 'm20000']);
+
+  await fill(log, type, 300, 30_000);
+  await fill(log, type, 1, 40_000, 'bob');
+  const again = async () => expect(await written('bob')).toEqual(['m127', 'm128', 'm20000', 'm40000']);
+  expect(await entriesRead(log, again)).toBeLessThan(FEW);
+  expect(await entriesRead(log, async () => expect(await written('cat')).toEqual([]))).toBeLessThan(FEW);
+
+  await fill(log, type, 15_000, 50_000);
+  expect(await written('bob')).toEqual(['m20000', 'm40000']);
+  expect(await world.redis.call('xlen', `${log.key}:authors`)).toBeLessThanOrEqual(Math.ceil(20_000 / 128));
+  await admin.ok('DELETE', `/v1/channels/${channel}`);
+  expect(await world.redis.call('exists', `${log.key}:authors`)).toBe(0);
 });

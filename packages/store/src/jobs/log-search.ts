@@ -1,4 +1,6 @@
+import { cursorTime, START_CURSOR } from '@earshot/protocol';
 import { keysOf, type Log } from '../keys.ts';
+import type { StoredLine } from '../logs/logs.ts';
 import type { Store } from '../store.ts';
 
 /**
@@ -18,11 +20,10 @@ export interface Search {
   author?: string | undefined;
   /** In ms since 1970. */
   since?: number;
-  /** A cursor. */
+  /** Cursors. The entry at `until` is included. */
+  after?: string;
   until?: string;
 }
-
-export type Match = [cursor: string, line: string, typed?: string];
 
 export class LogSearch {
   readonly #store: Store;
@@ -30,18 +31,19 @@ export class LogSearch {
 
   constructor(store: Store) {
     this.#store = store;
-    this.#search = store.redis.script<[string, Match[]]>(SEARCH);
+    this.#search = store.redis.script<[string, StoredLine[]]>(SEARCH);
   }
 
-  /** The cursor of the newest entry, or `0-0`. */
+  /** The cursor of the newest entry, or `START_CURSOR` if there is none. */
   async last(log: Log): Promise<string> {
     const [newest] = await this.#store.redis.send((client) => client.xrevrange(keysOf(log)[1], '+', '-', 'COUNT', 1));
-    return newest?.[0] ?? '0-0';
+    return newest?.[0] ?? START_CURSOR;
   }
 
   /** Reads a log from its oldest entry, a page at a time. No page is empty. */
-  async *pages(log: Log, { author = '', since = 0, until = '+' }: Search): AsyncGenerator<Match[]> {
-    for (let start = String(since); start !== '('; ) {
+  async *pages(log: Log, search: Search): AsyncGenerator<StoredLine[]> {
+    const { author = '', since = 0, after = START_CURSOR, until = '+' } = search;
+    for (let start = cursorTime(after) < since ? String(since) : `(${after}`; start !== '('; ) {
       const [last, matches] = await this.#search([keysOf(log)[1]], [start, until, author]);
       if (matches.length > 0) yield matches;
       start = `(${last}`;

@@ -1,9 +1,10 @@
 import type { Message, Page } from '@earshot/protocol/rest';
 import { evidenceOf } from '../channels/evidence.ts';
-import { LogSearch, type Match } from '../jobs/log-search.ts';
+import { LogSearch, type Search } from '../jobs/log-search.ts';
 import { retentionCutoff } from '../jobs/retention.ts';
 import type { Log } from '../keys.ts';
-import { parseEntry } from '../logs/logs.ts';
+import { AuthorIndex } from '../logs/author-index.ts';
+import { parseEntry, type StoredLine } from '../logs/logs.ts';
 import { moderatorCopy, restore, type StoredMessage } from '../logs/messages-before.ts';
 import type { Store } from '../store.ts';
 
@@ -22,10 +23,12 @@ export interface MessageQuery {
 export class PlayerMessages {
   readonly #store: Store;
   readonly #search: LogSearch;
+  readonly #authors: AuthorIndex;
 
   constructor(store: Store) {
     this.#store = store;
     this.#search = new LogSearch(store);
+    this.#authors = new AuthorIndex(store.redis);
   }
 
   /** Newest first. `next` is the time and the id of the page's last message. */
@@ -55,19 +58,27 @@ export class PlayerMessages {
   /** A channel's evidence has some of what its log has lost, as when a team has broken up. */
   async #read(log: Log, player: string): Promise<Message[]> {
     const since = await retentionCutoff(this.#store, log, Date.now());
-    const isMailbox = log.channel === 'whisper';
-    const entries = new Map<string, Match>();
-    for (const source of isMailbox ? [log] : [evidenceOf(log), log]) {
-      for await (const page of this.#search.pages(source, { author: isMailbox ? undefined : player, since })) {
+    const entries = new Map<string, StoredLine>();
+    const collect = async (source: Log, search: Search): Promise<void> => {
+      for await (const page of this.#search.pages(source, { ...search, since })) {
         for (const entry of page) entries.set(entry[0], entry);
       }
+    };
+    if (log.channel === 'whisper') {
+      await collect(log, {});
+    } else {
+      const [spans] = await Promise.all([
+        this.#authors.spansOf(log, player),
+        collect(evidenceOf(log), { author: player }),
+      ]);
+      for (const [after, until] of spans) await collect(log, { author: player, after, until });
     }
     return messagesIn(entries.values());
   }
 }
 
 /** Takes entries from the oldest on, and folds each edit and deletion into its message. */
-function messagesIn(entries: Iterable<Match>): Message[] {
+function messagesIn(entries: Iterable<StoredLine>): Message[] {
   const messages = new Map<string, StoredMessage>();
   for (const stored of entries) {
     const entry = parseEntry(...stored);
