@@ -40,6 +40,23 @@ test('a member whose gateway learns late of the type still gets every message', 
   expect(await player.hears('welcome')).toMatchObject({ channel: 'clan:oak' });
 });
 
+test('a new type makes a gateway read again only the records of players who were waiting for one', async () => {
+  await edit({ band: {} });
+  // The bystander comes first, so their record would be read first.
+  const [bystander, member] = [await world.connect(0), await world.connect(0)];
+  await admin.ok('PUT', `/v1/channels/band:one/members/${member.id}`);
+  await member.event({ type: 'joined', channel: 'band:one' });
+  await edit({});
+  await member.event({ type: 'left', channel: 'band:one' });
+  const load = vi.spyOn(world.gateways[0]!.store.players, 'load');
+  await edit({ band: {} });
+  await expect.poll(() => member.all({ type: 'joined' })).toHaveLength(2);
+  const read = load.mock.calls.map(([player]) => player);
+  load.mockRestore();
+  expect(read).toContain(member.id);
+  expect(read).not.toContain(bystander.id);
+});
+
 test('a change of a type reaches open channels, but not a channel’s own value', async () => {
   const [a, b] = await pair();
   await admin.ok('POST', '/v1/channel-types', { id: 'forum', join: 'open' });

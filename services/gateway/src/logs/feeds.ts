@@ -86,7 +86,7 @@ export class Feeds {
       for (const feed of [...this.#channels.values()]) feed.applyType();
       if (Object.keys(types).every((type) => Object.hasOwn(before, type))) return;
       // Players may already be members of channels of a new type, which were skipped until now.
-      const mailboxes = [...this.#mailboxes.values()];
+      const mailboxes = [...this.#mailboxes.values()].filter(({ awaitsType }) => awaitsType);
       for (const mailbox of mailboxes) mailbox.markStale();
       void forEachChunked(mailboxes, (mailbox) => mailbox.check().catch(this.#failed));
     });

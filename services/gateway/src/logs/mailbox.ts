@@ -25,6 +25,8 @@ export class Mailbox extends Feed<Subscription> implements Progress {
   delivered = '0-0';
   shown = '0-0';
   passed = '0-0';
+  /** Set once the player is found to belong to a channel whose type this gateway does not know. */
+  awaitsType = false;
   #companions: WeakMap<Session, Progress> | undefined;
   /** The last whisper that any device is known to have read. */
   #furthest = '0-0';

@@ -110,6 +110,7 @@ export class Subscriptions implements SessionLogs, SessionListener, FeedOwner {
       this.#allOf(session).filter((other) => other !== subscription),
     );
     this.#feeds.stop(subscription);
+    this.#checkType(session, feed.log.channel);
     if (!started) return;
     session.outbox.send({ type: 'left', channel: feed.log.channel });
     this.#channelsChanged(session);
@@ -152,7 +153,7 @@ export class Subscriptions implements SessionLogs, SessionListener, FeedOwner {
   ): Promise<void> {
     const mailbox = this.mailboxOf(session);
     const waitingAfter = mailbox.waitingAfter(session, record);
-    const joined = [...record.channels.keys()].filter((channel) => this.#store.channels.hasType(channel));
+    const joined = [...record.channels.keys()].filter((channel) => this.#checkType(session, channel));
     const channels = (session.isServer ? joined : ['world', ...joined]).filter(
       (channel) => !this.#withhold(session, channel),
     );
@@ -185,9 +186,7 @@ export class Subscriptions implements SessionLogs, SessionListener, FeedOwner {
 
   async recordRead(session: Session, { channels }: PlayerRecord): Promise<void> {
     // An empty cursor means that the player is still being added. A type may have left the settings since they joined.
-    const joined = [...channels].filter(
-      ([channel, { cursor }]) => cursor !== '' && this.#store.channels.hasType(channel),
-    );
+    const joined = [...channels].filter(([channel, { cursor }]) => cursor !== '' && this.#checkType(session, channel));
     await Promise.all(joined.map(([channel, { cursor }]) => this.subscribe(session, channel, cursor)));
   }
 
@@ -201,7 +200,7 @@ export class Subscriptions implements SessionLogs, SessionListener, FeedOwner {
     for (const channel of withheld ?? []) {
       if (!allowsChannel(session.player.rules, channel)) continue;
       withheld!.delete(channel);
-      if (!this.#store.channels.hasType(channel)) continue;
+      if (!this.#checkType(session, channel)) continue;
       this.subscribe(session, channel).catch((error) => {
         logUnlessUnavailable(this.#logger, 'could not subscribe to a channel')(error);
         // Reading the record again calls this method again.
@@ -220,6 +219,14 @@ export class Subscriptions implements SessionLogs, SessionListener, FeedOwner {
     if (allowsChannel(session.player.rules, channel)) return false;
     this.#withheld.set(session, (this.#withheld.get(session) ?? new Set<string>()).add(channel));
     return true;
+  }
+
+  /** Returns whether the channel's type exists. If not, the player's record is read again when a type is added. */
+  #checkType(session: Session, channel: string): boolean {
+    if (this.#store.channels.hasType(channel)) return true;
+    const mailbox = this.#mailboxes.get(session);
+    if (mailbox) mailbox.awaitsType = true;
+    return false;
   }
 
   #channelsChanged(session: Session): void {
