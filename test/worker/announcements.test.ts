@@ -106,3 +106,10 @@ test.each([
   expect(body.message).toContain(message);
   expect(await admin.all('/v1/announcements')).toEqual([]);
 });
+
+test('a listed announcement’s next time moves on once it has passed', async () => {
+  const { id, nextAt } = await announce({ text: 'tick', cron: '* * * * * *' });
+  const listed = async () => (await admin.all('/v1/announcements')).find((other) => other.id === id).nextAt;
+  await expect.poll(listed, { timeout: 5000 }).toBeGreaterThan(nextAt);
+  await admin.ok('DELETE', `/v1/announcements/${id}`);
+});

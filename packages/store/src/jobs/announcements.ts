@@ -14,6 +14,8 @@ export type AnnouncementRow = Omit<Announcement, 'id' | 'nextAt'>;
 export class Announcements {
   readonly #queues: Queues;
   readonly #table: WatchedTable<AnnouncementRow>;
+  /** Each cron schedule's next occurrence. Working one out is most of the cost of listing it. */
+  readonly #nextTimes = new Map<string, number>();
 
   constructor(store: Store, queues: Queues) {
     this.#queues = queues;
@@ -21,7 +23,7 @@ export class Announcements {
   }
 
   async add(id: string, row: AnnouncementRow): Promise<Announcement> {
-    const announcement = await describe(id, row);
+    const announcement = await this.#describe(id, row);
     if ((await this.#table.count()) >= MAX_ANNOUNCEMENTS)
       throw new Refusal('full', `there are already ${MAX_ANNOUNCEMENTS} announcements`);
     await this.#table.set(id, row);
@@ -37,7 +39,7 @@ export class Announcements {
   /** In order of id. */
   async page(after: string | undefined, limit: number): Promise<Announcement[]> {
     const rows = await this.#table.page(after, limit);
-    return Promise.all([...rows].map(([id, row]) => describe(id, row)));
+    return Promise.all([...rows].map(([id, row]) => this.#describe(id, row)));
   }
 
   /** Returns whether it existed. */
@@ -65,6 +67,18 @@ export class Announcements {
     });
   }
 
+  async #describe(id: string, row: AnnouncementRow): Promise<Announcement> {
+    if (!row.cron) return { id, ...row, nextAt: Date.parse(row.at!) };
+    const schedule = `${row.timeZone} ${row.cron}`;
+    let nextAt = this.#nextTimes.get(schedule) ?? 0;
+    if (nextAt <= Date.now()) {
+      nextAt = await nextOccurrence(row.cron, row.timeZone!);
+      if (this.#nextTimes.size >= 2 * MAX_ANNOUNCEMENTS) this.#nextTimes.clear();
+      this.#nextTimes.set(schedule, nextAt);
+    }
+    return { id, ...row, nextAt };
+  }
+
   async #schedule(id: string, { at, cron, timeZone }: AnnouncementRow): Promise<void> {
     await this.#queues.use(QUEUE, (queue) =>
       cron
@@ -76,10 +90,6 @@ export class Announcements {
         : queue.add('announce', id, { ...JOB_OPTIONS, jobId: id, delay: Math.max(0, Date.parse(at!) - Date.now()) }),
     );
   }
-}
-
-async function describe(id: string, row: AnnouncementRow): Promise<Announcement> {
-  return { id, ...row, nextAt: row.cron ? await nextOccurrence(row.cron, row.timeZone!) : Date.parse(row.at!) };
 }
 
 async function nextOccurrence(pattern: string, tz: string): Promise<number> {
