@@ -19,6 +19,10 @@ describe.skipIf(!CHROMIUM)('channels and announcements in the console', { timeou
     await page.getByLabel('New member').fill('alice');
     await button(page, 'Add').click();
     await text(panel(page, 'Members')).toContain('alice online');
+    await ask(page, panel(page, 'Members'), 'Set role', (dialog) =>
+      dialog.getByRole('combobox').selectOption('moderator'),
+    );
+    await text(panel(page, 'Members')).toContain('alice moderator online');
     await expect.poll(() => alice.channels.has('guild:red')).toBe(true);
     for (let n = 1; n <= 20; n++) await alice.say('guild:red', `line-${n}.`);
     await page.getByLabel('Speak as the system').fill('welcome');

@@ -12,6 +12,12 @@ import { MessageLine } from '../parts/message-line.tsx';
 import { PlayerField } from '../parts/player-field.tsx';
 import { hrefOf, type Query } from '../route.ts';
 
+const ROLES: [value: string, text: string][] = [
+  ['member', 'Member'],
+  ['moderator', 'Moderator'],
+  ['owner', 'Owner'],
+];
+
 export function Channels({ query: { id = 'world' } }: { query: Query }): VNode {
   const [prefix, setPrefix] = useState('');
   const channels = usePages(
@@ -199,13 +205,30 @@ function Members({ id }: { id: string }): VNode {
                 </>
               ),
               Status: ({ online }) => <Presence online={online} />,
-              Actions: ({ player, name }) => (
-                <ConfirmButton
-                  verb="Remove"
-                  title={`Remove ${name} from ${id}`}
-                  done={`Removed ${name}.`}
-                  run={(admin) => admin.removeMember({ id, player })}
-                />
+              Actions: ({ player, name, role }) => (
+                <>
+                  <ConfirmButton
+                    verb="Set role"
+                    needs="full"
+                    title={`Set the role of ${name} in ${id}`}
+                    done={`Set the role of ${name}.`}
+                    run={(admin, { text }) => admin.addMember({ id, player, role: text('role') as typeof role })}
+                  >
+                    <Select
+                      label="Role"
+                      name="role"
+                      value={role}
+                      options={ROLES}
+                      hint="A new owner makes the former one a member."
+                    />
+                  </ConfirmButton>{' '}
+                  <ConfirmButton
+                    verb="Remove"
+                    title={`Remove ${name} from ${id}`}
+                    done={`Removed ${name}.`}
+                    run={(admin) => admin.removeMember({ id, player })}
+                  />
+                </>
               ),
             }}
           />
