@@ -131,6 +131,18 @@ describe.each([0, 1])('with the listeners on gateway %i', (gateway) => {
     expect(await hearers({ channel: 'scene' })).toEqual(ids(inside, outside));
     expect(await server.code({ op: 'speak', as: 'spirit', text: 'x', channel: 'scene', to: 'x' })).toBe('bad_request');
   });
+
+  test('speech addressed to a player or a cell passes layers and walls', async () => {
+    const { scene, arrive } = inTown();
+    const server = await gameServer(world, 0);
+    await server.ok({ op: 'put', scene, entities: [{ id: 'crier', kind: 'npc', pos: [5, 5] }] });
+    const [inStreet, ghostIndoors] = [await arrive(gateway, [5, 5]), await arrive(gateway, [15, 5], on('dead'))];
+    await server.ok({ op: 'speak', as: 'crier', text: 'your quest', to: ghostIndoors.id });
+    await ghostIndoors.hears('your quest');
+    await admin.ok('POST', `/v1/channels/${encodeURIComponent(inStreet.place.channel)}/messages`, { text: 'a notice' });
+    for (const player of [inStreet, ghostIndoors]) await player.hears('a notice');
+    expect(inStreet.all({ text: 'your quest' })).toEqual([]);
+  });
 });
 
 test('an interior can be built and removed around players who stand still', async () => {
