@@ -10,6 +10,13 @@ const NOTHING = (): Record<never, never> => ({});
 const among = (count: number, i: number): number => (i * 7919) % count;
 const heavy = (label: string, requests: number = 5): TimingOptions => ({ label, requests });
 
+/** Call it before players connect. Each of them is told of a deletion, which would hide the cost of the log's length. */
+export async function timeOldDeletions(timer: Timer): Promise<void> {
+  // A deletion appends a notice, which pushes the very oldest message out.
+  const oldest = (i: number): { id: string; message: string } => ({ id: 'world', message: `w${10 + i}` });
+  await timer.time('deleteMessage', oldest, { label: 'oldest in world, nobody connected' });
+}
+
 /** Times every route, in an order in which each one finds the data that it needs. */
 export async function timeRoutes(timer: Timer, seed: SeedData): Promise<void> {
   const groups = [
@@ -90,11 +97,13 @@ async function bulk(timer: Timer, seed: SeedData): Promise<void> {
 
 async function messages(timer: Timer, seed: SeedData): Promise<void> {
   const player = (i: number): string => `p${among(seed.players, i)}`;
-  // Each deletion appends a notice, which pushes the very oldest message out.
-  await timer.time('deleteMessage', (i) => ({ id: 'world', message: `w${10 + i}` }), heavy('oldest in world'));
+  const fromEnd = (i: number): string => `w${seed.players - 1 - i}`;
+  await timer.time('deleteMessage', (i) => ({ id: 'world', message: `w${500 + i}` }), heavy('oldest in world'));
+  await timer.time('deleteMessage', (i) => ({ id: 'world', message: fromEnd(i) }), heavy('newest in world'));
   const posted = await timer.time('postMessage', () => ({ id: 'world', text: TEXT }));
   await timer.time('deleteMessage', (i) => ({ id: 'world', message: posted[i]!.id }));
   const whispered = await timer.time('whisper', (i) => ({ id: player(i), text: TEXT }));
+  await timer.time('listPlayerMessages', () => ({ id: player(0) }), heavy('first search of world', 1));
   await timer.time('listPlayerMessages', (i) => ({ id: player(i) }));
   await timer.time('deleteWhisper', (i) => ({ id: player(i), message: whispered[i]!.id }));
 }
@@ -152,6 +161,7 @@ async function scenes(timer: Timer): Promise<void> {
 
 async function announcements(timer: Timer): Promise<void> {
   const made = await timer.time('createAnnouncement', () => ({ channel: 'world', text: TEXT, cron: '0 18 * * *' }));
+  await timer.time('listAnnouncements', () => ({ limit: BULK }), heavy('first page of 1,000', 1));
   await timer.time('listAnnouncements', NOTHING);
   await timer.time('listAnnouncements', () => ({ limit: BULK }), heavy('page of 1,000'));
   await timer.time('deleteAnnouncement', (i) => ({ id: made[i]!.id }));

@@ -1,4 +1,4 @@
-import { encodeMessage, type SceneSettings, SYSTEM } from '@earshot/protocol';
+import { encodeMessage, type SceneSettings, SYSTEM, speakerOf } from '@earshot/protocol';
 import { forEachChunked, type Store } from '@earshot/store';
 import { Announcements } from '@earshot/store/jobs/announcements';
 import { ExportFiles } from '@earshot/store/jobs/export-files';
@@ -42,8 +42,17 @@ export class SeedData {
     const audit = new AuditLog(this.#store);
     await forEachChunked(upTo(this.players), async (i) => {
       const player = `p${i}`;
-      const event = encodeMessage({ id: `w${i}`, channel: 'world', speaker: SYSTEM, text: TEXT }).json;
-      await logs.append(keys.channel('world'), channels.types.world, { event, result: { id: `w${i}` } });
+      const event = encodeMessage({
+        id: `w${i}`,
+        channel: 'world',
+        speaker: speakerOf(player, `Hero ${i}`),
+        text: TEXT,
+      }).json;
+      await logs.append(keys.channel('world'), channels.types.world, {
+        event,
+        author: player,
+        result: { id: `w${i}` },
+      });
       await presence.claim({ player, name: `Hero ${i}`, gateway: 'gone', issuedAt: 0, listed: true });
       await presence.removeFromGateway(player, 'gone');
       await rosters.add(`guild:${i % this.channels}`, player, 'grant');

@@ -6,7 +6,7 @@ import { Queues } from '@earshot/store/jobs/queues';
 import { pino } from 'pino';
 import { Fleet } from '../faults/fleet.ts';
 import { startRedis } from '../support/redis.ts';
-import { timeRoutes } from './admin-routes.ts';
+import { timeOldDeletions, timeRoutes } from './admin-routes.ts';
 import { SeedData } from './admin-seed.ts';
 import { Timer, type Timing } from './admin-timer.ts';
 import { connectTown } from './admin-town.ts';
@@ -33,9 +33,10 @@ async function measure(players: number): Promise<Timing[]> {
     await seed.fillTables(fleet.settings.scenes.default!, REQUESTS);
     const [{ port }, gateways] = await Promise.all([fleet.addAdmin(), fleet.addGateways(2)]);
     const urls = gateways.map(({ url }) => url);
-    const town = await connectTown(urls, fleet.settings, seed.online);
     const url = `http://127.0.0.1:${port}`;
     const timer = new Timer(createAdmin({ url, key: fleet.settings.adminKey! }), REQUESTS);
+    await timeOldDeletions(timer);
+    const town = await connectTown(urls, fleet.settings, seed.online);
     await timeRoutes(timer, seed).finally(() => town.close());
 
     const untimed = await timer.untimed(url);
