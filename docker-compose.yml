@@ -1,7 +1,7 @@
 # Earshot on one machine. docs/deploy.md says how to make the three secrets that it needs.
 
 x-environment: &environment
-  EARSHOT_CONFIG: /etc/earshot.yaml
+  EARSHOT_CONFIG: /etc/earshot/earshot.yaml
   EARSHOT_REDIS_URL: redis://:${REDIS_PASSWORD:?see docs/deploy.md}@redis:6379
   EARSHOT_METRICS_PORT: "4702"
 
@@ -18,7 +18,8 @@ x-earshot: &earshot
   cap_drop: [ALL]
   stop_grace_period: 15s
   volumes:
-    - ./deploy/earshot.yaml:/etc/earshot.yaml:ro
+    # Many editors save by replacing the file, which a container would not see if only the file were mounted.
+    - ./deploy:/etc/earshot:ro
   depends_on:
     redis:
       condition: service_healthy

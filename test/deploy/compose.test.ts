@@ -1,5 +1,5 @@
-import { cpSync } from 'node:fs';
-import { join } from 'node:path';
+import { cpSync, existsSync } from 'node:fs';
+import { basename, dirname, join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { parse } from 'yaml';
 import { findRedisServer } from '../../packages/cli/src/redis-binary.ts';
@@ -32,6 +32,17 @@ describe.skipIf(!compose)('docker-compose.yml', () => {
     expect(those(({ environment }) => environment?.EARSHOT_ADMIN_KEY)).toEqual(['admin']);
     expect(those(({ environment }) => environment?.EARSHOT_TOKEN_SECRET)).toEqual(['gateway']);
     expect(services.gateway.environment.EARSHOT_TRUSTED_PROXIES).toBe(services.balancer.networks.default.ipv4_address);
+  });
+
+  test('mounts the folder of the settings file, so that a file that an editor replaces is still seen', async () => {
+    const { services } = parse(await config(VARIABLES).output());
+    for (const name of ['gateway', 'admin', 'worker']) {
+      const { volumes, environment } = services[name];
+      // Compose 1 prints a mount as a string, and Compose 2 as an object.
+      const [source, target] = volumes[0].split?.(':') ?? [volumes[0].source, volumes[0].target];
+      expect(target).toBe(dirname(environment.EARSHOT_CONFIG));
+      expect(existsSync(join(source, basename(environment.EARSHOT_CONFIG)))).toBe(true);
+    }
   });
 
   test('gives Redis a memory limit that can be changed, and never evicts', async () => {
