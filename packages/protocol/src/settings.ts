@@ -153,7 +153,11 @@ export const Settings = section({
     say: rate('A player’s messages to any channel but `world`.', 5, 1),
     world: rate('A player’s messages to `world`.', 2, 0.1),
     scene: rate('A player’s messages to `scene`, which count against `say` too.', 10, 0.1),
-    social: rate('A player’s joins, new teams, invitations, promotions and reports.', 30, 0.5),
+    social: rate(
+      'A player’s joins, new teams and rooms, invitations, friend requests, promotions and reports.',
+      30,
+      0.5,
+    ),
     ops: rate('All of a player’s ops.', 120, 60),
     signIn: rate('A player’s sign-ins, on all gateways together.', 20, 0.5),
     connect: rate('New connections from one client address.', 200, 50),
@@ -193,7 +197,7 @@ export const Settings = section({
     }),
   }),
   links: section({
-    action: linkAction('What a link in a player’s text does.', 'allow'),
+    action: linkAction('What to do with a player’s text that holds a link.', 'allow'),
     allow: Type.Array(
       Type.String({ pattern: '^[^\\s/:*.]+(\\.[^\\s/:*.]+)+$', title: 'a domain, such as `example.com`' }),
       {
@@ -208,7 +212,7 @@ export const Settings = section({
     say: rate('A new account’s messages to any channel but `world` and `scene`.', 5, 0.3),
     world: rate('A new account’s messages to `world` and `scene`.', 1, 0.02),
     social: rate('A new account’s joins, invitations, friend requests and reports.', 15, 0.05),
-    links: linkAction('What a link from a new account does, if that is stricter than `links.action`.', 'reject'),
+    links: linkAction('What to do with a new account’s link, if it is stricter than `links.action`.', 'reject'),
   }),
   hook: section({
     url: text('Your backend’s URL, which is asked to allow, rewrite, shadow or refuse what players do.', httpUrl),
