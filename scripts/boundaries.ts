@@ -19,6 +19,7 @@ const GATEWAY = 'services/gateway/src/';
 /** The gateway's folders and top-level files, lowest first. Each may import only from itself and those before it. */
 const GATEWAY_LAYERS = [
   'errors.ts',
+  'gauge.ts',
   'metrics.ts',
   'transport',
   'sessions',

@@ -1,4 +1,4 @@
-import { AggregatorRegistry, collectDefaultMetrics, Gauge, Registry } from 'prom-client';
+import { AggregatorRegistry, collectDefaultMetrics, Registry } from 'prom-client';
 
 /** One process's metrics, in a form that can be sent to another. */
 export type MetricsSnapshot = Awaited<ReturnType<Registry['getMetricsAsJSON']>>;
@@ -11,17 +11,6 @@ export class ProcessMetrics extends Registry {
   constructor() {
     super();
     collectDefaultMetrics({ register: this });
-  }
-
-  gauge(name: string, help: string, read: () => number): void {
-    new Gauge({
-      name: `earshot_${name}`,
-      help,
-      registers: [this],
-      collect(): void {
-        this.set(read());
-      },
-    });
   }
 
   override async metrics(): Promise<string> {

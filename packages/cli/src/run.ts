@@ -1,4 +1,5 @@
 import type { GatewayOptions } from '@earshot/gateway';
+import { addGauge } from '@earshot/gateway/gauge';
 import type { Store } from '@earshot/store';
 import { fileEntries } from '@earshot/store/settings/file-rules';
 import type { FastifyPluginAsync } from 'fastify';
@@ -52,12 +53,14 @@ export async function run(options: RunOptions): Promise<void> {
 
 function metricsOf({ redis, file }: Store): ProcessMetrics {
   const metrics = new ProcessMetrics();
-  metrics.gauge(
+  addGauge(
+    metrics,
     'redis_memory_ratio',
     'The share of its memory that the fullest Redis primary uses',
     () => redis.memory.ratio,
   );
-  metrics.gauge(
+  addGauge(
+    metrics,
     'settings_file_differences',
     'Scenes and channel types that are not as this process’s settings file has them',
     () => file.differences().length,

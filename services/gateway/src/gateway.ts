@@ -24,6 +24,7 @@ import { Teams } from './chat/teams.ts';
 import { typingHandlers } from './chat/typing.ts';
 import { Whispers } from './chat/whispers.ts';
 import { logUnlessUnavailable } from './errors.ts';
+import { addGauge } from './gauge.ts';
 import { LoadStats } from './introspection/load-stats.ts';
 import { occupancyQueries } from './introspection/occupancy.ts';
 import { WebhookEmitter } from './introspection/webhook-emitter.ts';
@@ -154,10 +155,10 @@ export async function startGateway({
     closing: (_connection, code) => metrics.closed(code),
     ended: (connection) => sessions.end(connection),
   });
-  metrics.gauge('connections', 'Open connections', () => connections.size);
-  metrics.gauge('outbox_bytes', 'Bytes that wait for clients', () => connections.backlog());
-  metrics.gauge('subscriptions', 'Redis topics that this process follows', () => store.bus.size);
-  metrics.gauge('redis_up', '1 while Redis answers commands and delivers subscriptions', () =>
+  addGauge(registry, 'connections', 'Open connections', () => connections.size);
+  addGauge(registry, 'outbox_bytes', 'Bytes that wait for clients', () => connections.backlog());
+  addGauge(registry, 'subscriptions', 'Redis topics that this process follows', () => store.bus.size);
+  addGauge(registry, 'redis_up', '1 while Redis answers commands and delivers subscriptions', () =>
     Number(store.bus.healthy),
   );
 

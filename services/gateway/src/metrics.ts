@@ -1,5 +1,5 @@
 import type { ErrorCode } from '@earshot/protocol';
-import { Counter, Gauge, Histogram, type Registry } from 'prom-client';
+import { Counter, Histogram, type Registry } from 'prom-client';
 
 const TOTALS = {
   ops: ['ops', 'Ops received'],
@@ -22,14 +22,12 @@ export class Metrics implements Record<keyof typeof TOTALS, number> {
   viewMoves = 0;
   throttles = 0;
   gaps = 0;
-  readonly #registers: Registry[];
   readonly #wait: Histogram;
   readonly #refusals: Counter<'code'>;
   readonly #closes: Counter<'code'>;
 
   constructor(registry: Registry) {
     const registers = [registry];
-    this.#registers = registers;
     for (const [field, [name, help]] of Object.entries(TOTALS)) {
       const total = (): number => this[field as keyof typeof TOTALS];
       new Counter({
@@ -55,17 +53,6 @@ export class Metrics implements Record<keyof typeof TOTALS, number> {
       help: 'Connections closed by the gateway',
       labelNames,
       registers,
-    });
-  }
-
-  gauge(name: string, help: string, read: () => number): void {
-    new Gauge({
-      name: `earshot_${name}`,
-      help,
-      registers: this.#registers,
-      collect(): void {
-        this.set(read());
-      },
     });
   }
 

@@ -3,6 +3,7 @@ import { once, setMaxListeners } from 'node:events';
 import { type AddressInfo, createServer } from 'node:net';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { fileURLToPath } from 'node:url';
+import { addGauge } from '@earshot/gateway/gauge';
 import type { Settings } from '@earshot/protocol';
 import type { Logger } from 'pino';
 import { Counter } from 'prom-client';
@@ -40,8 +41,8 @@ export class Supervisor {
       this.#giveUp = resolve;
     });
     setMaxListeners(count, this.#closing.signal);
-    metrics.gauge('gateways_wanted', 'Gateways that this command keeps running', () => count);
-    metrics.gauge('gateways_ready', 'Those of them that answer and can reach Redis', () => this.#readyCount);
+    addGauge(metrics, 'gateways_wanted', 'Gateways that this command keeps running', () => count);
+    addGauge(metrics, 'gateways_ready', 'Those of them that answer and can reach Redis', () => this.#readyCount);
     this.#restarts = new Counter({
       name: 'earshot_gateway_restarts_total',
       help: 'Gateways started in place of one that ended',
