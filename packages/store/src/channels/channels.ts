@@ -31,7 +31,8 @@ export interface ChannelState {
 /** Null resets a setting to the value of the channel's type. */
 export type ChannelChanges = { [Name in keyof ChannelSettings]?: ChannelSettings[Name] | null };
 
-type Inspection = [string, string, string, number, (string | null)[], number[]];
+type InspectJob = [key: string, channel: string, players: string[]];
+type Inspection = [string, string, string, number, (string | false)[], string];
 
 /** Channels and their settings. `world` always exists, and has no roster. */
 export class Channels {
@@ -48,7 +49,7 @@ export class Channels {
     this.#keys = keys;
     this.#live = live;
     this.#index = keys.tagged('channels');
-    this.#inspect = redis.script<Inspection>(INSPECT);
+    this.#inspect = redis.batched<InspectJob, Inspection>(INSPECT, ([key, channel]) => keysOf({ key, channel }));
     this.#configure = redis.script<number>(CONFIGURE);
   }
 
@@ -86,7 +87,7 @@ export class Channels {
 
   async inspect(channel: string, players: string[] = []): Promise<ChannelState> {
     const type = await this.requireType(channel);
-    const reply = await this.#inspect(this.#keysOf(channel), [channel === 'world' ? 1 : 0, ...players]);
+    const reply = await this.#inspect([this.#keys.channel(channel).key, channel, players]);
     const [head, rev, now, memberCount, [createdAt, leader, own, isPrivate], belongs] = reply;
     const overrides = own ? { ...JSON.parse(own), ...fixedSettings(channel) } : {};
     if (isPrivate) overrides.join = 'members';
@@ -97,10 +98,10 @@ export class Channels {
       rev: Number(rev),
       asOf: Math.max(Number(rev), Number(now)),
       memberCount,
-      leader: leader ?? undefined,
+      leader: leader || undefined,
       settings: own || isPrivate ? { ...type, ...overrides } : type,
       own: overrides,
-      belongs: belongs.map(Boolean),
+      belongs: Array.from(belongs, (digit) => digit === '1'),
     };
   }
 
@@ -129,7 +130,7 @@ export class Channels {
   }
 
   async index(channel: string): Promise<void> {
-    await this.#redis.send((client) => client.zadd(this.#index, 0, channel));
+    await this.#redis.command('ZADD', this.#index, '0', channel);
   }
 
   /** Removes a deleted channel from the index, and adds it back if someone has recreated it meanwhile. */

@@ -1,3 +1,4 @@
+import { setImmediate } from 'node:timers/promises';
 import type { WebhookEventType } from '@earshot/protocol';
 import type { Logger } from 'pino';
 import { DueChecks } from '../processes/due-checks.ts';
@@ -28,6 +29,7 @@ export class MemberEvents {
   readonly #logger: Logger;
   readonly #events: WebhookEvents;
   readonly #unsent: DueChecks;
+  #nextRead: Promise<Map<string, WebhookRow>> | undefined;
 
   constructor(store: StoreCore, logger: Logger) {
     this.#store = store;
@@ -43,7 +45,7 @@ export class MemberEvents {
     keys: string[],
     args: (string | number)[],
   ): Promise<{ reply: Reply; emitted?: Promise<void> }> {
-    const webhooks = await webhookTable(this.#store).all();
+    const webhooks = await this.#readWebhooks();
     const isWanted = [...webhooks.values()].some(({ events }) => events.some((type) => type.startsWith('member.')));
     if (!isWanted) return { reply: await script(keys, args) };
 
@@ -61,8 +63,17 @@ export class MemberEvents {
   recover(): Promise<void> {
     return this.#unsent.run(async (check) => {
       const [channel, id] = JSON.parse(check);
-      await this.#move(channel, id, await webhookTable(this.#store).all());
+      await this.#move(channel, id, await this.#readWebhooks());
     });
+  }
+
+  /** The calls of one turn of the event loop share a read. It starts after them, so it misses no earlier webhook. */
+  #readWebhooks(): Promise<Map<string, WebhookRow>> {
+    this.#nextRead ??= setImmediate().then(() => {
+      this.#nextRead = undefined;
+      return webhookTable(this.#store).all();
+    });
+    return this.#nextRead;
   }
 
   async #move(channel: string, id: string, webhooks: Map<string, WebhookRow>): Promise<void> {

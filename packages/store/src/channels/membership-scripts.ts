@@ -1,3 +1,4 @@
+import { CHANNELS_PER_PLAYER } from '@earshot/protocol';
 import { LOG_LUA } from '../logs/scripts.ts';
 import { EVIDENCE_MS } from './evidence.ts';
 
@@ -20,37 +21,47 @@ end
 /**
  * Starts a join. The scripts in this file keep the list of channels in a player's record. An entry is added before the
  * roster changes and removed after it, so the list may have extra channels but never lacks one.
- * ARGV: channel, the maximum number of channels. Returns 0 if the player has reached it.
+ * A job: the player's hash, the channel. Returns 0 if the player is in the most channels already.
  */
 export const RESERVE = `#!lua
-local field, count = 'in:' .. ARGV[1], 0
-if redis.call('HEXISTS', KEYS[1], field) == 1 then return 1 end
-for _, other in ipairs(redis.call('HKEYS', KEYS[1])) do
-  if string.sub(other, 1, 3) == 'in:' then count = count + 1 end
+local function run(job)
+  local hash, field, count = job[1], 'in:' .. job[2], 0
+  if redis.call('HEXISTS', hash, field) == 1 then return 1 end
+  for _, other in ipairs(redis.call('HKEYS', hash)) do
+    if string.sub(other, 1, 3) == 'in:' then count = count + 1 end
+  end
+  if count >= ${CHANNELS_PER_PLAYER} then return 0 end
+  redis.call('HSET', hash, field, '{"rev":0,"cursor":""}')
+  return 1
 end
-if count >= tonumber(ARGV[2]) then return 0 end
-redis.call('HSET', KEYS[1], field, '{"rev":0,"cursor":""}')
-return 1
 `;
 
 const ENTRY_LUA = `
 ${LOG_LUA}
-local field = 'in:' .. ARGV[1]
-local entry = cjson.decode(redis.call('HGET', hash, field) or '{"rev":0,"cursor":""}')
-local superseded = entry.rev > tonumber(ARGV[2])
+-- Returns the channel's field, its entry, and whether that is newer than rev.
+local function entryOf(channel, rev)
+  local field = 'in:' .. channel
+  local entry = cjson.decode(redis.call('HGET', hash, field) or '{"rev":0,"cursor":""}')
+  return field, entry, entry.rev > tonumber(rev)
+end
 `;
 
 /**
  * Completes a join, unless the record has a newer entry for the channel.
- * ARGV: channel, rev, the channel's head, 1 if the player was already a member.
+ * A job: the player's hash, channel, rev, the channel's head, 1 if the player was already a member.
  */
 export const CONFIRM = `#!lua flags=allow-oom
 ${ENTRY_LUA}
-if superseded then return end
-local cursor = ARGV[4] == '1' and entry.cursor ~= '' and entry.cursor or ARGV[3]
-redis.call('HSET', hash, field, '{"rev":' .. ARGV[2] .. ',"cursor":"' .. cursor .. '"}')
-redis.call('HDEL', hash, 'invite:' .. ARGV[1])
-publishChange()
+local function run(job)
+  local key, channel, rev, head, wasMember = unpack(job)
+  useLog(key)
+  local field, entry, superseded = entryOf(channel, rev)
+  if superseded then return end
+  local cursor = wasMember == 1 and entry.cursor ~= '' and entry.cursor or head
+  redis.call('HSET', hash, field, '{"rev":' .. rev .. ',"cursor":"' .. cursor .. '"}')
+  redis.call('HDEL', hash, 'invite:' .. channel)
+  publishChange()
+end
 `;
 
 /**
@@ -63,6 +74,7 @@ publishChange()
 export const FORGET = `#!lua flags=allow-oom
 ${ENTRY_LUA}
 ${REMEMBER_CHANNEL_LUA}
+local field, entry, superseded = entryOf(ARGV[1], ARGV[2])
 local past, evidenceBytes, emptied = KEYS[5], KEYS[6], KEYS[7]
 local from, to = ARGV[3] ~= '' and ARGV[3] or entry.cursor, ARGV[4]
 if from ~= '' and to ~= '' and precedes(from, to) and parseCursor(to) > now - ${EVIDENCE_MS} then

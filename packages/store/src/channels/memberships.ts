@@ -1,4 +1,3 @@
-import { CHANNELS_PER_PLAYER } from '@earshot/protocol';
 import { type Keys, keysOf } from '../keys.ts';
 import type { MembershipHint } from '../players/record.ts';
 import type { RedisConnection } from '../redis/connection.ts';
@@ -18,6 +17,8 @@ interface Departure {
   emptied?: boolean;
 }
 
+type ConfirmJob = [key: string, channel: string, rev: string, head: string, wasMember: number];
+
 /** The player's side of membership: the channels in their record, and what their departures leave behind. */
 export class Memberships {
   readonly #redis: RedisConnection;
@@ -32,20 +33,20 @@ export class Memberships {
     this.#redis = redis;
     this.#keys = keys;
     this.#channels = channels;
-    this.#reserve = redis.script<number>(RESERVE);
-    this.#confirm = redis.script<null>(CONFIRM);
+    this.#reserve = redis.batched<[key: string, channel: string], number>(RESERVE, ([key]) => [key]);
+    this.#confirm = redis.batched<ConfirmJob, void>(CONFIRM, ([key]) => [key]);
     this.#forget = redis.script<[room?: string, rev?: string]>(FORGET);
     this.#deleteEmptied = redis.script<number>(DELETE_EMPTIED);
   }
 
   /** Call this before adding the player to the roster. Returns false if they are in too many channels. */
   async reserve(channel: string, player: string): Promise<boolean> {
-    return Boolean(await this.#reserve([this.#keys.player(player).key], [channel, CHANNELS_PER_PLAYER]));
+    return Boolean(await this.#reserve([this.#keys.player(player).key, channel]));
   }
 
   /** Call this after adding the player to the roster, with that script's reply. */
   async confirm(channel: string, player: string, rev: string, cursor: string, wasMember: number): Promise<void> {
-    await this.#confirm(keysOf(this.#keys.player(player)), [channel, rev, cursor, wasMember]);
+    await this.#confirm([this.#keys.player(player).key, channel, rev, cursor, wasMember]);
   }
 
   /** The entry for this channel in each player's record. */

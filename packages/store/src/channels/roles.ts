@@ -39,7 +39,7 @@ export class Roles {
   async of(channel: string, players: string[]): Promise<MemberRole[]> {
     const fields = players.map((player) => `moderator:${player}`);
     const [leader, owner, ...moderates] = await this.#read(channel, ['leader', 'owner', ...fields]);
-    return players.map((player, i) => (player === (leader ?? owner) ? 'owner' : moderates[i] ? 'moderator' : 'member'));
+    return players.map((player, i) => (player === (leader || owner) ? 'owner' : moderates[i] ? 'moderator' : 'member'));
   }
 
   /** Idempotent. `actor` must own the channel; without one, the admin acts. A former owner becomes a member. */
@@ -76,7 +76,7 @@ export class Roles {
   }
 
   async passwordHash(channel: string): Promise<string | undefined> {
-    return (await this.#read(channel, ['password']))[0] ?? undefined;
+    return (await this.#read(channel, ['password']))[0] || undefined;
   }
 
   async setPasswordHash(channel: string, hash: string | undefined, actor: string): Promise<void> {
@@ -85,8 +85,8 @@ export class Roles {
     }
   }
 
-  #read(channel: string, fields: string[]): Promise<(string | null)[]> {
-    return this.#redis.send((client) => client.hmget(this.#keys.channel(channel).key, ...fields));
+  #read(channel: string, fields: string[]): Promise<(string | false | null)[]> {
+    return this.#redis.command('HMGET', this.#keys.channel(channel).key, ...fields);
   }
 
   #keysOf(channel: string): string[] {

@@ -7,16 +7,19 @@ import { ROLES_LUA } from './roles-lua.ts';
 /** How long a journal waits for a worker, if the process that wrote it has died. */
 const JOURNAL_TTL_MS = 7 * 86_400_000;
 
-const CHANNEL_LUA = `
-${LOG_LUA}
-local ids, index, edits, authors = hash .. ':ids', hash .. ':index', hash .. ':edits', hash .. ':authors'
-
-local function notice(player, change) return cjson.encode({ player = player, change = change }) end
-
+const CREATE_LUA = `
 local function create()
   initHead()
   redis.call('HSETNX', hash, 'createdAt', digits(now))
 end
+`;
+
+const CHANNEL_LUA = `
+${LOG_LUA}
+${CREATE_LUA}
+local ids, index, edits, authors = hash .. ':ids', hash .. ':index', hash .. ':edits', hash .. ':authors'
+
+local function notice(player, change) return cjson.encode({ player = player, change = change }) end
 
 local function persist()
   for _, key in ipairs({ hash, stream, index, edits }) do redis.call('PERSIST', key) end
@@ -80,17 +83,21 @@ end
 `;
 
 /**
- * ARGV: 1 to create the channel if it is missing, then the players to check for membership.
- * Returns its head, its rev, the current time as a rev, the member count, its fields, and 1 or 0 for each player.
+ * A job: the channel's hash, its id, and the players to check for membership. Creates `world` if it is missing.
+ * Returns its head, its rev, the current time as a rev, the member count, its fields, and a 1 or 0 for each player.
  */
 export const INSPECT = `#!lua flags=allow-oom
-${CHANNEL_LUA}
-if ARGV[1] == '1' then create() end
-local head, rev = position()
-local belongs = {}
-for at = 2, #ARGV do belongs[at - 1] = redis.call('ZSCORE', members, ARGV[at]) and 1 or 0 end
-local fields = redis.call('HMGET', hash, 'createdAt', 'leader', 'settings', 'private')
-return { head, rev, digits(micros), redis.call('ZCARD', members), fields, belongs }
+${LOG_LUA}
+${CREATE_LUA}
+local function run(job)
+  useLog(job[1])
+  if job[2] == 'world' then create() end
+  local head, rev = position()
+  local belongs = {}
+  for at, player in ipairs(job[3]) do belongs[at] = redis.call('ZSCORE', members, player) and 1 or 0 end
+  local fields = redis.call('HMGET', hash, 'createdAt', 'leader', 'settings', 'private')
+  return { head, rev, digits(micros), redis.call('ZCARD', members), fields, table.concat(belongs) }
+end
 `;
 
 /**

@@ -93,8 +93,8 @@ export class Logs {
 
   /** `generation` is that of the newest connection of the log's player, and 0 for a channel. */
   async position({ key }: Log): Promise<{ head: string; rev: number; generation: number }> {
-    const [head, rev, generation] = await this.#redis.send((client) => client.hmget(key, 'head', 'rev', 'generation'));
-    return { head: head ?? START_CURSOR, rev: Number(rev), generation: Number(generation) };
+    const [head, rev, generation] = await this.#redis.command<string[]>('HMGET', key, 'head', 'rev', 'generation');
+    return { head: head || START_CURSOR, rev: Number(rev), generation: Number(generation) };
   }
 
   /** The newest entries before a cursor, newest first. */
