@@ -1,9 +1,9 @@
 import { compareCursors, type Message, type Player } from '@earshot/client';
+import { START_CURSOR } from '@earshot/protocol/codes';
 
 const PAGE = 30;
 const KEPT_LINES = 500;
 const TYPING_SHOWN_MS = 5000;
-const START = '0-0';
 
 export interface Note {
   id: string;
@@ -33,8 +33,8 @@ export class Conversation {
   #before: string | null | undefined = null;
   #isLoading = false;
   /** The server's count, and the cursor up to which it holds. Later messages are counted here. */
-  #counted = { unread: 0, cursor: START };
-  #readTo = START;
+  #counted = { unread: 0, cursor: START_CURSOR };
+  #readTo = START_CURSOR;
   #unreadInScene = 0;
 
   constructor(player: Player, changed: () => void, channel: string, partner?: Partner) {
@@ -76,7 +76,8 @@ export class Conversation {
     const isRead = compareCursors(cursor, this.#readTo) <= 0;
     const later = this.messages.filter(
       (message) =>
-        message.from !== this.#player.id && compareCursors(message.cursor ?? START, isRead ? this.#readTo : cursor) > 0,
+        message.from !== this.#player.id &&
+        compareCursors(message.cursor ?? START_CURSOR, isRead ? this.#readTo : cursor) > 0,
     );
     return (isRead ? 0 : unread) + later.length;
   }
@@ -85,7 +86,7 @@ export class Conversation {
     return this.partner instanceof Object ? undefined : this.partner;
   }
 
-  setCount(unread: number, cursor: string = START): void {
+  setCount(unread: number, cursor: string = START_CURSOR): void {
     this.#counted = { unread, cursor };
   }
 
@@ -99,7 +100,7 @@ export class Conversation {
     this.#unreadInScene = 0;
     if (!this.isInScene) {
       this.setRead(this.#counted.cursor);
-      this.setRead(this.messages.findLast(({ cursor }) => cursor)?.cursor ?? START);
+      this.setRead(this.messages.findLast(({ cursor }) => cursor)?.cursor ?? START_CURSOR);
       // A failure only brings the badge back after a reload.
       this.#player.markRead(this.channel, this.#readTo, { with: this.#with }).catch(() => {});
     }
@@ -125,8 +126,8 @@ export class Conversation {
     if (this.isInScene || this.partner instanceof Object) return;
     this.lines = this.lines.filter((line) => 'note' in line);
     this.#before = undefined;
-    this.#readTo = START;
-    this.setCount(0, this.channel === 'whisper' ? START : this.#player.channels.get(this.channel));
+    this.#readTo = START_CURSOR;
+    this.setCount(0, this.channel === 'whisper' ? START_CURSOR : this.#player.channels.get(this.channel));
   }
 
   add(line: Line): void {
