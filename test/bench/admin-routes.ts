@@ -97,11 +97,10 @@ async function bulk(timer: Timer, seed: SeedData): Promise<void> {
 
 async function messages(timer: Timer, seed: SeedData): Promise<void> {
   const player = (i: number): string => `p${among(seed.players, i)}`;
-  const fromEnd = (i: number): string => `w${seed.players - 1 - i}`;
-  await timer.time('deleteMessage', (i) => ({ id: 'world', message: `w${500 + i}` }), heavy('oldest in world'));
-  await timer.time('deleteMessage', (i) => ({ id: 'world', message: fromEnd(i) }), heavy('newest in world'));
   const posted = await timer.time('postMessage', () => ({ id: 'world', text: TEXT }));
   await timer.time('deleteMessage', (i) => ({ id: 'world', message: posted[i]!.id }));
+  // Each message and each deletion's notice has pushed one of the very oldest out.
+  await timer.time('deleteMessage', (i) => ({ id: 'world', message: `w${500 + i}` }), { label: 'oldest in world' });
   const whispered = await timer.time('whisper', (i) => ({ id: player(i), text: TEXT }));
   await timer.time('listPlayerMessages', () => ({ id: player(0) }), heavy('first search of world', 1));
   await timer.time('listPlayerMessages', (i) => ({ id: player(i) }));
