@@ -28,10 +28,14 @@ function linesIn(path: string): string[] {
   });
 }
 
-function countCaught(lines: string[], listPath: string): number {
+/** How many lines are caught, and the catch that is first in the most of them. */
+function countCaught(lines: string[], listPath: string): string {
   const words: string[] = JSON.parse(readFileSync(listPath, 'utf8'));
   const filter = new WordFilter({ words, allow: [], reject: [], report: [], action: 'mask' });
-  return lines.filter((line) => filter.trial(line).caught.length > 0).length;
+  const caught = lines.flatMap((line) => filter.trial(line).caught.slice(0, 1));
+  const countOf = (word: string): number => caught.filter((other) => other === word).length;
+  const [commonest = ''] = [...new Set(caught)].sort((a, b) => countOf(b) - countOf(a));
+  return `${caught.length}, of which ${countOf(commonest)} for ${commonest}`;
 }
 
 console.table(
