@@ -32,9 +32,14 @@ async function fill(to: string): Promise<string[]> {
 async function append(to: string, author: string, text: string, check?: 'mailbox'): Promise<string> {
   const id = world.store.ids.next();
   const event = encodeMessage({ id, channel: 'whisper', speaker: speakerOf(author, author), text, to }).json;
-  const entry = { event, author, check, result: { id } };
-  const { outcome } = await world.store.logs.append(world.store.keys.player(to), keeping, entry);
-  return typeof outcome === 'string' ? outcome : 'sent';
+  const { whispers, logs, keys } = world.store;
+  const appending = check
+    ? whispers.post({ id, to, author, eventWith: () => event }, keeping)
+    : logs.append(keys.player(to), keeping, { event, author, result: { id } });
+  return appending.then(
+    (outcome) => (typeof outcome === 'string' ? outcome : outcome.cursor ? 'sent' : 'blocked'),
+    (refusal) => refusal.code,
+  );
 }
 
 async function stored(player: string): Promise<string[]> {

@@ -79,7 +79,7 @@ test('strangers crowd out neither the system, nor game servers, nor contacts, no
   expect(await whisperUntilRefused(friend, () => to)).toEqual([500, 'full']);
   await (await world.connect(0, { claims: { role: 'server' } })).ok({ op: 'whisper', to, text: 'a reward' });
   const event = encodeMessage({ id: 'news', channel: 'whisper', speaker: SYSTEM, text: 'news', to }).json;
-  await world.store.mailboxes.post(to, world.store.channels.types.whisper, { event, result: { id: 'news' } });
+  await world.store.whispers.post({ id: 'news', to, eventWith: () => event }, world.store.channels.types.whisper);
 
   const late = await world.connect(0);
   expect(await late.code({ op: 'whisper', to, text: 'hello' })).toBe('full');
@@ -99,7 +99,7 @@ test('a refusal by a full mailbox reads none of what is unread again', async () 
 
 test('a mailbox that two strangers filled in format 1 has room for the system, and a block frees it', async () => {
   const [stranger, to] = [await world.connect(0), await absentPlayer()];
-  const { logs, keys, mailboxes, channels, players } = world.store;
+  const { logs, keys, whispers, channels, players } = world.store;
   const entryBy = (author: string) => {
     const speaker = author ? speakerOf(author, author) : SYSTEM;
     return {
@@ -113,7 +113,7 @@ test('a mailbox that two strangers filled in format 1 has room for the system, a
     numbered(1000).map((_, i) => logs.append(keys.player(to), channels.types.whisper, entryBy(`pest${i % 2}`))),
   );
   expect(await world.redis.call('exists', `${keys.player(to).key}:unread`)).toBe(0);
-  await mailboxes.post(to, channels.types.whisper, entryBy(''));
+  await whispers.post({ id: 'm', to, eventWith: () => entryBy('').event }, channels.types.whisper);
   await players.block(to, 'pest0', 10);
   expect(await stranger.code({ op: 'whisper', to, text: 'hello' })).toBe('full');
   await players.block(to, 'pest1', 10);

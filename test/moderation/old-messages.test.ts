@@ -19,7 +19,7 @@ async function fill(log, retention, count, from = 0, player = 'ann') {
     const event = encodeMessage({ id, channel: log.channel, speaker, text: 'hello' }).json;
     return world.store.logs.append(log, retention, { event, author, result: { id } });
   });
-  return (await Promise.all(appends)).map(({ outcome }) => outcome.cursor);
+  return (await Promise.all(appends)).map(({ cursor }) => cursor);
 }
 
 async function guild(settings = {}) {

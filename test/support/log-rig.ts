@@ -62,7 +62,7 @@ class LogRig {
     const id = this.store.ids.next();
     const event = JSON.stringify({ type: 'message', id, channel, text });
     const retention = { ...this.store.channels.typeOf(channel), history };
-    const { outcome } = await this.store.logs.append(this.store.keys.channel(channel), retention, {
+    const outcome = await this.store.logs.append(this.store.keys.channel(channel), retention, {
       event,
       kind: 'system',
       result: { id },

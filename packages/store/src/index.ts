@@ -13,7 +13,6 @@ export {
   type RawPage,
   type ReadLimit,
 } from './logs/logs.ts';
-export type { WhisperResult } from './logs/mailboxes.ts';
 export * from './logs/notices.ts';
 export type { Retention } from './logs/retention.ts';
 export type { Claim, Denial } from './players/presence.ts';

@@ -17,12 +17,14 @@ export interface EntryHeader {
   kind: MessageKind;
 }
 
+export type HeaderRow = [cursor: string, origin: Origin, author: string];
+
 /** Consecutive entries of a log, as Redis sends them. */
 export interface PackedEntries {
   /** One event a line. */
   lines: Buffer;
-  /** For `unpackHeaders`. Most readers never need them. */
-  headers: Buffer | string;
+  /** For `unpackHeaders`, perhaps as JSON. Most readers never need them. */
+  headers: Buffer | string | HeaderRow[];
 }
 
 /** An entry that has an author counts as a player's free text unless it says otherwise. */
@@ -31,13 +33,11 @@ export function headerOf(cursor: string, origin: string, author: string): EntryH
   return { cursor, author, kind: origin === 'server' ? 'system' : origin === 'preset' ? 'preset' : 'text' };
 }
 
-/** Reads a JSON list of each entry's cursor, origin and author. */
 export function unpackHeaders({ headers }: PackedEntries): EntryHeader[] {
-  const rows: [string, Origin, string][] = headers.length > 0 ? JSON.parse(headers.toString()) : [];
+  const rows: HeaderRow[] = Array.isArray(headers) ? headers : JSON.parse(headers.toString() || '[]');
   return rows.map((row) => headerOf(...row));
 }
 
-/** The `headers` for one event that has no author. */
-export function packSystemHeader(cursor: string): string {
-  return JSON.stringify([[cursor, 'from', '']]);
+export function originOf(kind: MessageKind | undefined): Origin {
+  return kind === 'system' ? 'server' : kind === 'preset' ? 'preset' : 'from';
 }

@@ -52,10 +52,7 @@ export class Idempotency {
   /** Returns the record if this key has already sent a message. Stores nothing. */
   async lookUp(player: string, key: string): Promise<IdempotencyRecord | undefined> {
     const log = this.#keys.player(player);
-    const name = nameOf(key);
-    const names = [idempotencyKey(log, player, key), pointerKey(log, name)];
-    // Format 1 named a pointer by the whole key, however long.
-    if (name.startsWith('#')) names.push(pointerKey(log, keyPart(key)));
+    const names = [idempotencyKey(log, player, key), ...pointerKeysOf(log, key)];
     const [own, pointed, pointedBefore] = await this.#read(names);
     const target = pointed || pointedBefore;
     const stored = own || (target && (await this.#read([target]))[0]);
@@ -65,7 +62,7 @@ export class Idempotency {
   /** Points the key at a channel's log. Call it before appending the message. */
   async reserve(player: string, key: string, log: Log): Promise<void> {
     const pointer = this.#pointer(player, key);
-    await this.#redis.send((client) => client.set(pointer, idempotencyKey(log, player, key), 'PX', IDEMPOTENCY_MS));
+    await this.#redis.command('SET', pointer, idempotencyKey(log, player, key), 'PX', `${IDEMPOTENCY_MS}`);
   }
 
   /** Undoes `reserve`, when the log has refused the message. */
@@ -73,10 +70,10 @@ export class Idempotency {
     await this.#redis.send((client) => client.del(this.#pointer(player, key)));
   }
 
-  /** Stores the record of a message that is in no log. */
-  async save(player: string, key: string, result: StoredResult): Promise<void> {
+  /** Stores the record of a local message, which has no cursor, or corrects that of a whisper. */
+  async save(player: string, key: string, result: StoredResult, cursor: string = ''): Promise<void> {
     const recordKey = idempotencyKey(this.#keys.player(player), player, key);
-    await this.#redis.send((client) => client.set(recordKey, `= ${JSON.stringify(result)}`, 'PX', IDEMPOTENCY_MS));
+    await this.#redis.command('SET', recordKey, `=${cursor} ${JSON.stringify(result)}`, 'PX', `${IDEMPOTENCY_MS}`);
   }
 
   /** Reads a record first. A logged message's counts only once replicas have it; a local one's has no cursor. */
@@ -89,10 +86,13 @@ export class Idempotency {
   }
 
   #pointer(player: string, key: string): string {
-    return pointerKey(this.#keys.player(player), nameOf(key));
+    return pointerKeysOf(this.#keys.player(player), key)[0]!;
   }
 }
 
-function pointerKey(mailbox: Log, name: string): string {
-  return `${mailbox.key}:key:${name}`;
+/** Format 1 named a pointer by the whole key, however long, so a long key has a second place. */
+export function pointerKeysOf(mailbox: Log, key: string): string[] {
+  const name = nameOf(key);
+  const pointer = `${mailbox.key}:key:${name}`;
+  return name.startsWith('#') ? [pointer, `${mailbox.key}:key:${keyPart(key)}`] : [pointer];
 }

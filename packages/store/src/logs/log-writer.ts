@@ -2,7 +2,7 @@ import type { MessageKind } from '@earshot/protocol';
 import type { Log } from '../keys.ts';
 import type { RedisConnection } from '../redis/connection.ts';
 import { APPEND, type AppendJob, type AppendReply, type EntryJob, keysOfAppend } from './append-script.ts';
-import { AUTHOR_ONLY, type Origin } from './entries.ts';
+import { AUTHOR_ONLY, originOf } from './entries.ts';
 import { type IdempotencyRecord, idempotencyKey, parseIdempotencyRecord, type StoredResult } from './idempotency.ts';
 import type { LossDetector } from './loss-detector.ts';
 import { type Retention, retentionMs } from './retention.ts';
@@ -13,13 +13,11 @@ export interface NewEntry {
   /** One JSON object. The log adds `cursor` to it. */
   event: string;
   author?: string | undefined;
-  /** `member`: the author must be one, and not muted. `mailbox`: the log's player must have room, and accept this from the author. */
-  check?: 'member' | 'mailbox' | undefined;
+  /** `member`: the author must be one, and not muted. */
+  check?: 'member' | undefined;
   authorOnly?: boolean;
   /** `text` by default. A game server's whisper is `system`, and counts towards a mailbox's system quota. */
   kind?: MessageKind | undefined;
-  /** Set on a player's own copy of a whisper: the recipient, who becomes one of the player's contacts. */
-  contact?: string;
   /** What the author typed, if the filter or the hook changed it. It is kept for moderators and sent to no player. */
   typed?: string | undefined;
   /** A repeat within five minutes (a week for the system) appends nothing, and returns the first entry's record. */
@@ -27,15 +25,9 @@ export interface NewEntry {
   result: StoredResult;
 }
 
-export type AppendError = 'missing' | 'forbidden' | 'muted' | 'blocked' | 'full';
+type AppendError = 'missing' | 'forbidden' | 'muted';
 
-export interface AppendResult {
-  outcome: IdempotencyRecord | AppendError;
-  /** For a player's log: the gateway that last claimed the player. */
-  gateway: string | undefined;
-  /** Whether the entry's `contact` is new. */
-  newContact: boolean;
-}
+export type AppendResult = IdempotencyRecord | AppendError;
 
 interface PendingAppend {
   entry: NewEntry;
@@ -84,37 +76,32 @@ export class LogWriter {
     const lastWritten = this.#lossDetector.lastWritten(log) ?? '';
     const job: AppendJob = [log.key, log.channel, retention.history, retentionMs(retention), lastWritten];
     for (const { entry } of batch) job.push(jobOf(log, entry));
-    const [gateway, newContacts, ...results] = await this.#append(job);
+    const results = await this.#append(job);
     const newest = results.findLast(isCursor);
-    if (newest) this.#lossDetector.wrote(log, newest);
+    if (newest) this.#lossDetector.wrote(log, newest, lastWritten);
     results.forEach((result, i) => {
       const { entry, resolve } = batch[i]!;
       const outcome = outcomeOf(result, entry);
       // The process that wrote the original may have missed Redis's reply, and so would not verify it.
       if (typeof outcome !== 'string' && !isCursor(result)) this.#lossDetector.saw(log, outcome.cursor);
-      resolve({ outcome, gateway: gateway || undefined, newContact: newContacts[i] === '1' });
+      resolve(outcome);
     });
   }
 }
 
 function jobOf(log: Log, entry: NewEntry): EntryJob {
-  const { event, author = '', key, check = '', typed = '', contact = '' } = entry;
+  const { event, author = '', key, check = '', typed = '' } = entry;
   const recordKey = key === undefined ? '' : idempotencyKey(log, author, key);
   const result = key === undefined ? '' : JSON.stringify(entry.result);
   const line = entry.authorOnly ? AUTHOR_ONLY + event : event;
-  return [recordKey, result, line, author, originOf(entry), check, typed, contact];
-}
-
-function originOf({ contact, kind }: NewEntry): Origin {
-  if (contact !== undefined) return 'own';
-  return kind === 'system' ? 'server' : kind === 'preset' ? 'preset' : 'from';
+  return [recordKey, result, line, author, originOf(entry.kind), check, typed];
 }
 
 function isCursor(result: string): boolean {
   return result[0]! >= '0' && result[0]! <= '9';
 }
 
-function outcomeOf(reply: string, { result }: NewEntry): IdempotencyRecord | AppendError {
+function outcomeOf(reply: string, { result }: NewEntry): AppendResult {
   if (isCursor(reply)) return { result, cursor: reply };
   return reply[0] === '=' ? parseIdempotencyRecord(reply) : (reply as AppendError);
 }

@@ -59,8 +59,8 @@ export interface RawPage {
 
 /** The capped streams that store world, team, guild, room and whisper messages. */
 export class Logs {
+  readonly lossDetector: LossDetector = new LossDetector((log, cursor) => this.verifyCursor(log, cursor));
   readonly #redis: RedisConnection;
-  readonly #lossDetector = new LossDetector((log, cursor) => this.verifyCursor(log, cursor));
   readonly #writer: LogWriter;
   readonly #read;
   readonly #readBack;
@@ -70,7 +70,7 @@ export class Logs {
 
   constructor(redis: RedisConnection) {
     this.#redis = redis;
-    this.#writer = new LogWriter(redis, this.#lossDetector);
+    this.#writer = new LogWriter(redis, this.lossDetector);
     this.#readBack = redis.script<string[]>(READ_BACK);
     this.#read = redis.script<[string, string, string, string, string, string]>(READ);
     this.#verify = redis.script<null>(VERIFY_CURSOR);
@@ -147,12 +147,12 @@ export class Logs {
 
   /** Checks this cursor again later, to detect writes lost in a failover. `append` does so for its own cursors. */
   verifyLater(log: Log, cursor: string): void {
-    this.#lossDetector.saw(log, cursor);
+    this.lossDetector.saw(log, cursor);
   }
 
   /** Checks that Redis still has everything that this process recently saw. */
   verifyRecent(): Promise<void> {
-    return this.#lossDetector.verifyAll();
+    return this.lossDetector.verifyAll();
   }
 
   async #timeOf(log: Log, id: string): Promise<number | undefined> {

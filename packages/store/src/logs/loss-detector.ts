@@ -24,9 +24,13 @@ export class LossDetector {
     this.#verify = verify;
   }
 
-  /** Replaces the last cursor written to this log, which the write has just verified. */
-  wrote(log: Log, cursor: string): void {
+  /**
+   * Replaces the last cursor written to this log. That one is checked later, unless the write has `verified` it or
+   * `follows` it.
+   */
+  wrote(log: Log, cursor: string, verified: string, follows?: string): void {
     const seen = this.#recent.get(log.key);
+    if (seen && seen.cursor !== verified && seen.cursor !== follows) this.saw(log, seen.cursor);
     if (seen) seen.cursor = cursor;
     else this.#recent.set(log.key, { log, cursor });
     this.#scheduleRotation();

@@ -3,9 +3,6 @@ import { forEachChunked } from '../chunks.ts';
 import { type Keys, mailboxKeysOf } from '../keys.ts';
 import { RULES_LUA } from '../players/rules-lua.ts';
 import type { RedisConnection } from '../redis/connection.ts';
-import type { IdempotencyRecord } from './idempotency.ts';
-import type { NewEntry } from './log-writer.ts';
-import type { Logs } from './logs.ts';
 import { type Retention, retentionMs } from './retention.ts';
 import { LOG_LUA } from './scripts.ts';
 import { UNREAD_LUA } from './unread-lua.ts';
@@ -29,22 +26,12 @@ local since = ARGV[2] == '0' and 0 or now - ARGV[2]
 return redis.call('ZRANGE', KEYS[6], digits(since * 1000), digits(oldest * 1000 + 999), 'BYSCORE', 'WITHSCORES')
 `;
 
-/** ARGV: the sender, or '' for one whom no rule stops. Returns a reason code, or a list with the player's gateway. */
-const LOOK_UP = `#!lua flags=no-writes
+/** ARGV: the sender. Returns a reason code, or nil. */
+const CHECK_CONTACT = `#!lua flags=no-writes
 ${RULES_LUA}
-local found = redis.call('HMGET', KEYS[1], 'name', 'gateway', 'invisible')
-if not found[1] then return 'missing' end
-if ARGV[1] ~= '' and refusesContact(ARGV[1]) then return 'forbidden' end
-return { not found[3] and found[2] }
+if redis.call('HEXISTS', KEYS[1], 'name') == 0 then return 'missing' end
+return refusesContact(ARGV[1]) and 'forbidden'
 `;
-
-/** The result of appending a whisper to its recipient's log. */
-export interface WhisperResult {
-  /** For a repeated key, this is the first attempt's record. It has no cursor if the whisper was dropped. */
-  record: IdempotencyRecord;
-  /** The gateway that last claimed the recipient, unless they are invisible. */
-  gateway: string | undefined;
-}
 
 export function neverConnected(): Refusal {
   return new Refusal('not_found', 'that player has never connected');
@@ -58,42 +45,22 @@ export function contactRefused(): Refusal {
 export class Mailboxes {
   readonly #redis: RedisConnection;
   readonly #keys: Keys;
-  readonly #logs: Logs;
   readonly #dismiss;
-  readonly #lookUp;
+  readonly #checkContact;
   readonly #displaced;
 
-  constructor(redis: RedisConnection, keys: Keys, logs: Logs) {
+  constructor(redis: RedisConnection, keys: Keys) {
     this.#redis = redis;
     this.#keys = keys;
-    this.#logs = logs;
     this.#dismiss = redis.script<null>(DISMISS);
-    this.#lookUp = redis.script<'missing' | 'forbidden' | [string | null]>(LOOK_UP);
+    this.#checkContact = redis.script<'missing' | 'forbidden' | null>(CHECK_CONTACT);
     this.#displaced = redis.script<string[]>(DISPLACED);
   }
 
-  /** Appends a whisper to its recipient's log, or refuses it. An author is not told of a block or a `receive` rule. */
-  async post(
-    to: string,
-    retention: Retention,
-    entry: Omit<NewEntry, 'check' | 'authorOnly' | 'contact'>,
-  ): Promise<WhisperResult> {
-    // Spelled out, since V8 is slow to spread an object and add to it.
-    const { event, author, kind, typed, key, result } = entry;
-    const checked = { event, author, kind, typed, key, result, check: 'mailbox' as const };
-    const { outcome, gateway } = await this.#logs.append(this.#keys.player(to), retention, checked);
-    if (typeof outcome !== 'string') return { record: outcome, gateway };
-    if (outcome === 'blocked') return { record: { result, cursor: '' }, gateway };
-    if (outcome === 'forbidden') throw contactRefused();
-    throw outcome === 'full' ? new Refusal('full', 'that player has too many unread whispers') : neverConnected();
-  }
-
-  /** Makes the checks of `post`, except for a full mailbox, and returns its `gateway`. No `from`, no `contact` rule. */
-  async gatewayOf(player: string, from: string | undefined): Promise<string | undefined> {
-    const reply = await this.#lookUp([this.#keys.player(player).key], [from ?? '']);
-    if (reply === 'missing') throw neverConnected();
-    if (reply === 'forbidden') throw contactRefused();
-    return reply[0] ?? undefined;
+  /** Refuses as a whisper would be refused for its recipient's `contact` rule, or because they have never connected. */
+  async requireContactable(player: string, from: string): Promise<void> {
+    const reason = await this.#checkContact([this.#keys.player(player).key], [from]);
+    if (reason) throw reason === 'missing' ? neverConnected() : contactRefused();
   }
 
   /** Those whom the player has whispered to, the most recent last. */

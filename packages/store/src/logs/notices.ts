@@ -1,6 +1,6 @@
 import type { MemberChange } from '@earshot/protocol';
 import { keyPart } from '../keys.ts';
-import type { PackedEntries } from './entries.ts';
+import type { HeaderRow, PackedEntries } from './entries.ts';
 
 const NEWLINE = 0x0a;
 
@@ -83,6 +83,13 @@ export function parseLogNotice(payload: Buffer): LogNotice {
   const member = body.length > 0 ? JSON.parse(body.toString()) : undefined;
   if (letter === 'C') return { kind: 'changed', before: Number(first), rev: Number(second), head: third, member };
   return { kind: 'passing', member };
+}
+
+/** The notice that would have been published for one entry. */
+export function appendedNotice(follows: string, rev: number, event: string, header: HeaderRow): Appended {
+  const [last] = header;
+  const lines = Buffer.from(`${event.slice(0, -1)},"cursor":"${last}"}`);
+  return { kind: 'appended', follows, last, rev, headers: [header], lines };
 }
 
 export function ephemeralNotice(member: MemberNotice): string {

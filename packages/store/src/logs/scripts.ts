@@ -23,12 +23,6 @@ local function digits(number) return string.format('%d', number) end
 
 local nowDigits = digits(now)
 
--- For a batched script, which has no KEYS: turns to the log with this hash.
-local function useLog(key)
-  hash, stream, members, tombstones = key, key .. ':log', key .. ':people', key .. ':holes'
-  blocks = members
-end
-
 local function parseCursor(cursor)
   local epoch, seq = string.match(cursor, '(%d+)-(%d+)')
   return tonumber(epoch), tonumber(seq)
@@ -74,12 +68,11 @@ local function skipTombstones(cursor, target)
   return cursor
 end
 
--- Appends an entry after head, and drops those from before the time oldest. Returns its cursor and line.
-local function addEntry(head, oldest, event, origin, author, ...)
-  local epoch, seq = string.match(head, '(%d+)-(%d+)')
-  local cursor = string.format('%s-%d', tonumber(epoch) > now and epoch or nowDigits, seq + 1)
+-- Appends an entry after head, whose two numbers follow it. Returns the entry's cursor and line.
+local function addEntry(head, epoch, seq, event, origin, author, ...)
+  local cursor = string.format('%d-%d', math.max(epoch, now), seq + 1)
   local line = string.sub(event, 1, -2) .. ',"cursor":"' .. cursor .. '"}'
-  redis.call('XADD', stream, 'MINID', oldest, cursor, 'prev', head, 'event', line, origin, author, ...)
+  redis.call('XADD', stream, cursor, 'prev', head, 'event', line, origin, author, ...)
   return cursor, line
 end
 
@@ -95,13 +88,14 @@ end
 
 local function appendOne(channel, event, origin, author, ...)
   local head, rev = position()
-  local cursor, line = addEntry(head, '0', event, origin, author, ...)
+  local epoch, seq = parseCursor(head)
+  local cursor, line = addEntry(head, epoch, seq, event, origin, author, ...)
   publishEntries(channel, head, rev, { { cursor, origin, author } }, { line })
   return cursor
 end
 
 -- Takes a cursor that a process saw in the log. If Redis has lost it, appends a gap entry, so that even readers who are
--- offline find out.
+-- offline find out, and returns true.
 local function verifyCursor(cursor, channel)
   local head = position()
   if cursor == '' or cursor == head or head == '0-0' then return end
@@ -112,6 +106,7 @@ local function verifyCursor(cursor, channel)
   local lastGap = redis.call('HGET', hash, 'gap')
   if lastGap and precedes(cursor, lastGap) then return end
   redis.call('HSET', hash, 'gap', appendOne(channel, '{"type":"gap","channel":"' .. channel .. '"}', 'from', ''))
+  return true
 end
 `;
 

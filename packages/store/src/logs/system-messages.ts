@@ -21,7 +21,6 @@ import { areaTopic, copyIdFor, localMessageOf, SpeechBatch, WHOLE_CELL } from '.
 import { sceneSettings } from '../scenes/scene-settings.ts';
 import type { Store } from '../store.ts';
 import { type IdempotencyRecord, SYSTEM_IDEMPOTENCY_MS } from './idempotency.ts';
-import type { NewEntry } from './log-writer.ts';
 
 /** A sender id that no process has, so that a gateway in this same process does not skip the batch as its own. */
 const NO_GATEWAY = '*'.repeat(NODE_ID_LENGTH);
@@ -75,17 +74,18 @@ export class SystemMessages {
     const cell = cellIn(channel);
     if (cell) return this.#postInCell(cell, this.#speech('local', message), message.key);
     const { settings } = await this.#store.channels.inspect(channel);
-    const entry = entryOf(this.#speech(channel, message), message.key);
-    const { outcome } = await this.#store.logs.append(this.#store.keys.channel(channel), settings, entry);
+    const speech = this.#speech(channel, message);
+    const entry = { event: encodeMessage(speech).json, key: message.key, result: { id: speech.id } };
+    const outcome = await this.#store.logs.append(this.#store.keys.channel(channel), settings, entry);
     if (typeof outcome === 'string') throw new Refusal('not_found', `there is no channel ${channel}`);
     return posted(outcome);
   }
 
   async whisper(player: string, message: SystemMessage): Promise<Posted> {
-    const { mailboxes, channels } = this.#store;
-    const entry = entryOf({ ...this.#speech('whisper', message), to: player }, message.key);
-    const { record } = await mailboxes.post(player, channels.types.whisper, entry);
-    return posted(record);
+    const { whispers, channels } = this.#store;
+    const speech = { ...this.#speech('whisper', message), to: player };
+    const whisper = { id: speech.id, to: player, key: message.key, eventWith: () => encodeMessage(speech).json };
+    return posted(await whispers.post(whisper, channels.types.whisper));
   }
 
   #speech(channel: string, { text, data }: SystemMessage): Speech {
@@ -140,10 +140,6 @@ export class SystemMessages {
   #sceneOf({ scene }: Cell): Promise<SceneSettings> {
     return sceneSettings(this.#store, sceneName(scene));
   }
-}
-
-function entryOf(speech: Speech, key: string | undefined): NewEntry {
-  return { event: encodeMessage(speech).json, key, result: { id: speech.id } };
 }
 
 function posted({ result, cursor }: IdempotencyRecord): Posted {

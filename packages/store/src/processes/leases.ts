@@ -22,6 +22,12 @@ ${CLOCK_LUA}
 return redis.call('ZRANGEBYSCORE', KEYS[1], '(' .. now, '+inf')
 `;
 
+/** A batched script. A job is the key of the leases and a gateway. Returns the ms for which its lease is valid. */
+const REMAINING = `#!lua flags=no-writes
+${CLOCK_LUA}
+local function run(job) return (redis.call('ZSCORE', job[1], job[2]) or 0) - now end
+`;
+
 /** KEYS: leases. ARGV: gateway. Removes its lease, unless it has renewed it. */
 const FORGET = `#!lua flags=allow-oom
 ${CLOCK_LUA}
@@ -34,13 +40,17 @@ export class Leases {
   readonly #key: string;
   readonly #renew;
   readonly #live;
+  readonly #remaining;
   readonly #forget;
+  /** The leases last found valid, and when each ends by `performance.now()`. */
+  readonly #validUntil = new Map<string, number>();
 
   constructor(redis: RedisConnection, keys: Keys) {
     this.#redis = redis;
     this.#key = keys.tagged('gateways');
     this.#renew = redis.script<string[]>(RENEW);
     this.#live = redis.script<string[]>(LIVE);
+    this.#remaining = redis.batched<[string, string], number>(REMAINING, ([key]) => [key]);
     this.#forget = redis.script<null>(FORGET);
   }
 
@@ -55,6 +65,16 @@ export class Leases {
 
   async live(): Promise<Set<string>> {
     return new Set(await this.#live([this.#key], []));
+  }
+
+  /** Asks Redis only once the lease that it last gave has run out. */
+  async isLive(gateway: string): Promise<boolean> {
+    const now = performance.now();
+    if (now < (this.#validUntil.get(gateway) ?? 0)) return true;
+    const remainingMs = await this.#remaining([this.#key, gateway]);
+    for (const [other, until] of this.#validUntil) if (until <= now) this.#validUntil.delete(other);
+    if (remainingMs > 0) this.#validUntil.set(gateway, now + remainingMs);
+    return remainingMs > 0;
   }
 
   /** The gateways whose lease has expired and that nobody has swept yet. */

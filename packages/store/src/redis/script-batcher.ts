@@ -20,11 +20,11 @@ return cjson.encode(results)
 /** A job is one command. Without a `#!lua` line, a full Redis refuses only the jobs that need memory. */
 export const COMMAND_LUA = 'local function run(job) return redis.call(unpack(job)) end';
 
-/** Runs one job. Lua's nil comes back as false, and an empty list as an empty object. */
+/** Runs one job, which must not be changed afterwards. Lua's nil comes back as false, and an empty list as an empty object. */
 export type BatchedScript<Job, Result> = (job: Job) => Promise<Result>;
 
 interface Waiting {
-  json: string;
+  job: unknown;
   resolve(result: never): void;
   reject(error: unknown): void;
 }
@@ -36,7 +36,7 @@ export type SendJobs = (json: string) => Promise<string>;
 export class ScriptBatcher {
   readonly #onTurnEnd: () => void;
   /** Not a Map: one that is cleared keeps its old entries alive until the next full collection. */
-  #calls: { send: SendJobs; jobs: Waiting[]; length: number }[] = [];
+  #calls: { send: SendJobs; jobs: Waiting[] }[] = [];
   #isScheduled = false;
 
   /** `onTurnEnd` is called once a turn's jobs have been sent. */
@@ -46,14 +46,12 @@ export class ScriptBatcher {
 
   add<Result>(send: SendJobs, job: unknown): Promise<Result> {
     return new Promise((resolve, reject) => {
-      const json = encodeJob(job);
       let call = this.#calls.find((other) => other.send === send);
       if (!call) {
-        call = { send, jobs: [], length: 0 };
+        call = { send, jobs: [] };
         this.#calls.push(call);
       }
-      call.length += json.length;
-      if (call.jobs.push({ json, resolve, reject }) === MAX_JOBS || call.length > MAX_LENGTH) this.flush();
+      if (call.jobs.push({ job, resolve, reject }) === MAX_JOBS) this.flush();
       if (!this.#isScheduled) setImmediate(this.#endTurn);
       this.#isScheduled = true;
     });
@@ -75,19 +73,26 @@ export class ScriptBatcher {
 
 /** Sends one job at once. */
 export function runAlone<Result>(send: SendJobs, job: unknown): Promise<Result> {
-  return new Promise((resolve, reject) => void runJobs(send, [{ json: encodeJob(job), resolve, reject }]));
+  return new Promise((resolve, reject) => void runJobs(send, [{ job, resolve, reject }]));
 }
 
 /** Lua's parser refuses a lone surrogate, which would fail every job of the call. */
-function encodeJob(job: unknown): string {
-  const json = JSON.stringify(job);
+function encode(waiting: Waiting[]): string {
+  const jobs = waiting.map(({ job }) => job);
+  const json = JSON.stringify(jobs);
   if (!json.includes('\\ud')) return json;
-  return JSON.stringify(job, (_, value) => (typeof value === 'string' ? value.toWellFormed() : value));
+  return JSON.stringify(jobs, (_, value) => (typeof value === 'string' ? value.toWellFormed() : value));
 }
 
 async function runJobs(send: SendJobs, jobs: Waiting[]): Promise<void> {
   try {
-    const results: { failure?: string }[] = JSON.parse(await send(`[${jobs.map(({ json }) => json).join()}]`));
+    const json = encode(jobs);
+    if (json.length > MAX_LENGTH && jobs.length > 1) {
+      const size = Math.ceil(jobs.length / Math.ceil(json.length / MAX_LENGTH));
+      for (let at = 0; at < jobs.length; at += size) void runJobs(send, jobs.slice(at, at + size));
+      return;
+    }
+    const results: { failure?: string }[] = JSON.parse(await send(json));
     jobs.forEach(({ resolve, reject }, at) => {
       const result = results[at]!;
       if (result.failure === undefined) resolve(result as never);

@@ -49,7 +49,7 @@ export class ChannelChat {
         key,
         result: { id },
       };
-      const { outcome } = await logs.append(log, settings, entry);
+      const outcome = await logs.append(log, settings, entry);
       if (typeof outcome === 'string') {
         if (key !== undefined) await idempotency.release(session.id, key);
         if (outcome === 'muted') throw await rosters.roles.mutedRefusal(channel, session.id);

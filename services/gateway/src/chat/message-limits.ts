@@ -40,8 +40,8 @@ export class MessageLimits {
       const name = channel === 'world' || channel === 'scene' ? 'world' : 'say';
       rules = [...rules, [`new:${name}`, this.#newAccounts[name], 'too many messages for a new account']];
     }
-    const isBraked = text !== undefined && this.#repeatRate.burst > 0;
-    const bucket = isBraked ? this.#repeats.bucketFor(session.player, text) : undefined;
+    const isLimited = text !== undefined && this.#repeatRate.burst > 0;
+    const bucket = isLimited ? this.#repeats.bucketFor(session.player, text) : undefined;
     if (bucket === undefined) return rules;
     // There is a bucket for each text, so drop the full ones to bound their number.
     session.player.rateLimiter.dropFullBuckets();

@@ -56,6 +56,11 @@ export class Policy {
     this.#messageLimits = new MessageLimits(settings);
   }
 
+  /** Whether `admit` asks the studio's hook. */
+  get asksHook(): boolean {
+    return this.#hook.wants('message');
+  }
+
   onFlagged(listener: OnFlagged): void {
     this.#flagListeners.push(listener);
   }
@@ -80,7 +85,7 @@ export class Policy {
     requireTokens(session, rateRules, now);
     if (kind === 'text' && this.#screens(session)) this.#screenMessage(session, draft.channel, approved);
     for (const [bucket, rate] of rateRules) session.player.rateLimiter.spend(bucket, rate, now);
-    if (!this.#hook.wants('message')) return approved;
+    if (!this.asksHook) return approved;
     return this.#hook.checkMessage(session, draft, approved).catch((error) => {
       if (isUnavailable(error)) this.refund(session, draft, rules);
       throw error;

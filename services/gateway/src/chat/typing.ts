@@ -33,7 +33,7 @@ export function typingHandlers(store: Store, subscriptions: Subscriptions): Pick
 
   async function mayWhisper(session: Session, to: string): Promise<boolean> {
     try {
-      await store.mailboxes.gatewayOf(to, session.id);
+      await store.mailboxes.requireContactable(to, session.id);
       return true;
     } catch (error) {
       if (isUnavailable(error) || !(error instanceof Refusal)) throw error;

@@ -1,6 +1,7 @@
 import { type EncodedMessage, encodeMessage, type OpResult, type Rate, Refusal } from '@earshot/protocol';
-import type { Store, WhisperResult } from '@earshot/store';
+import type { IdempotencyRecord, Store } from '@earshot/store';
 import { isUnavailable } from '../errors.ts';
+import type { Mailbox } from '../logs/mailbox.ts';
 import type { Subscriptions } from '../logs/subscriptions.ts';
 import type { OpOf } from '../sessions/handlers.ts';
 import type { Session } from '../sessions/session.ts';
@@ -8,6 +9,8 @@ import { addressee } from './addressee.ts';
 import type { Policy } from './policy.ts';
 import type { OnMessageSent } from './send-result.ts';
 import { requireWhisperBytes, spendWhisperBytes } from './whisper-bytes.ts';
+
+type Result = OpResult<'whisper'>;
 
 /** The `whisper` op. */
 export class Whispers {
@@ -31,60 +34,71 @@ export class Whispers {
     this.#onMessageSent = onMessageSent;
   }
 
-  /** Writes the recipient's log first and the sender's second, so a stored result means that both have the whisper. */
-  async whisper(session: Session, op: OpOf<'whisper'>): Promise<OpResult<'whisper'>> {
-    const { idempotency, ids, leases, logs, mailboxes } = this.#store;
-    const { log, settings } = this.#subscriptions.mailboxOf(session);
+  /**
+   * A repeated key gets its first result. The write itself finds a repeat, which saves a round trip, so the key is
+   * looked up only before the studio's hook is asked, and before the whisper is refused.
+   */
+  async whisper(session: Session, op: OpOf<'whisper'>): Promise<Result> {
     const { key } = op;
-    const author = session.id;
-    const earlier = key === undefined ? undefined : await idempotency.lookUp(session.id, key);
-    if (earlier) return { online: false, ...earlier.result };
+    if (key === undefined) return this.#send(session, op);
+    if (this.#policy.asksHook) return (await this.#earlier(session, key)) ?? this.#send(session, op);
+    try {
+      return await this.#send(session, op);
+    } catch (error) {
+      const earlier = isUnavailable(error) ? undefined : await this.#earlier(session, key);
+      if (!earlier) throw error;
+      return earlier;
+    }
+  }
 
-    if (!session.isServer) this.#requireRoom(session);
+  async #earlier(session: Session, key: string): Promise<Result | undefined> {
+    const record = await this.#store.idempotency.lookUp(session.id, key);
+    return record && resultOf(record.result);
+  }
+
+  async #send(session: Session, op: OpOf<'whisper'>): Promise<Result> {
+    const mailbox = this.#subscriptions.mailboxOf(session);
+    const { log, settings } = mailbox;
+    if (!session.isServer) this.#requireRoom(session, mailbox);
     const to = await addressee(this.#store, 'to', op.to, op.name);
     const draft = { channel: 'whisper', text: op.text, preset: op.preset, data: op.data, to };
     const { text, preset, kind, data, typed, authorOnly, onSent } = await this.#policy.admit(session, draft, settings);
-    const encode = (id: string): EncodedMessage =>
-      encodeMessage({ id, channel: 'whisper', speaker: session.speaker, text, preset, data, to });
+    let message!: EncodedMessage;
+    const eventWith = (id: string): string => {
+      if (message?.id !== id)
+        message = encodeMessage({ id, channel: 'whisper', speaker: session.speaker, text, preset, data, to });
+      return message.json;
+    };
     try {
-      const attempt = encode(ids.next());
-      const theirs = { event: attempt.json, author, kind, typed, key, result: { id: attempt.id } };
-      const { record, gateway } = await (authorOnly || to === session.id
-        ? this.#lookUp(session, to, attempt.id)
-        : mailboxes.post(to, settings, theirs));
-      // A repeated key keeps the id of its first attempt.
-      const { id } = record.result;
-      const message = id === attempt.id ? attempt : encode(id);
-      const online = gateway !== undefined && (gateway === ids.nodeId || (await leases.live()).has(gateway));
-      const own = { event: message.json, author, kind, typed, key, authorOnly, contact: to, result: { id, online } };
-      const { newContact } = await logs.append(log, settings, own);
-      spendWhisperBytes(session, this.#bytesRate, Buffer.byteLength(message.json + (typed ?? '')), newContact);
-      if (!authorOnly) {
-        this.#onMessageSent(message);
-        onSent?.(id);
+      const id = this.#store.ids.next();
+      const whisper = { id, to, eventWith, author: session.id, kind, typed, key: op.key, authorOnly };
+      const sent = await this.#store.whispers.send(log, whisper, settings);
+      if (sent.isRepeat) {
+        this.#policy.refund(session, draft, settings);
+      } else {
+        spendWhisperBytes(session, this.#bytesRate, Buffer.byteLength(message.json + (typed ?? '')), sent.isNewContact);
+        if (!authorOnly) {
+          this.#onMessageSent(message);
+          onSent?.(message.id);
+        }
       }
-      return { id, online };
+      return resultOf(sent.result);
     } catch (error) {
       if (isUnavailable(error)) this.#policy.refund(session, draft, settings);
       throw error;
     }
   }
 
-  #requireRoom(session: Session): void {
+  #requireRoom(session: Session, { unconfirmed, settings }: Mailbox): void {
     requireWhisperBytes(session, this.#bytesRate);
     // The player's own copy would in the end push out a whisper that they have not read.
-    const { unconfirmed, settings } = this.#subscriptions.mailboxOf(session);
     if (unconfirmed >= 2 * settings.history) {
       throw new Refusal('full', 'you have too many whispers that your client has not confirmed');
     }
   }
+}
 
-  /** A shadow-muted sender, and one who whispers to themselves, get the usual answer without a second copy. */
-  async #lookUp(session: Session, to: string, id: string): Promise<WhisperResult> {
-    const gateway = await this.#store.mailboxes.gatewayOf(
-      to,
-      to === session.id || session.isServer ? undefined : session.id,
-    );
-    return { record: { result: { id }, cursor: '' }, gateway };
-  }
+/** The key may have been used for another kind of message, whose result has no `online`. */
+function resultOf({ id, online = false }: IdempotencyRecord['result']): Result {
+  return { id, online };
 }

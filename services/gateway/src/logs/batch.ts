@@ -1,5 +1,5 @@
 import { compareCursors, type GapEvent } from '@earshot/protocol';
-import { AUTHOR_ONLY, type EntryHeader, type PackedEntries, packSystemHeader, unpackHeaders } from '@earshot/store';
+import { AUTHOR_ONLY, type EntryHeader, type PackedEntries, unpackHeaders } from '@earshot/store';
 import type { Session } from '../sessions/session.ts';
 import { ITEM_BYTES } from '../transport/frames.ts';
 import { PRICES } from '../transport/prices.ts';
@@ -58,7 +58,7 @@ export class Batch {
     const event: GapEvent = { type: 'gap', channel, cursor };
     return new Batch(channel, {
       lines: Buffer.from(JSON.stringify(event)),
-      headers: packSystemHeader(cursor),
+      headers: [[cursor, 'from', '']],
       last: cursor,
     });
   }

@@ -63,7 +63,7 @@ export abstract class Feed<Member extends Subscriber = Subscriber> {
     this.store = store;
     this.metrics = metrics;
     this.logger = logger;
-    this.subscribed = store.bus.subscribe(log.key, (payload) => this.#take(parseLogNotice(payload)));
+    this.subscribed = store.bus.subscribe(log.key, (payload) => this.take(parseLogNotice(payload)));
   }
 
   /** Whether the log is being read, as it is after each change to its owner. */
@@ -155,7 +155,7 @@ export abstract class Feed<Member extends Subscriber = Subscriber> {
     return reading;
   }
 
-  #take(notice: LogNotice): void {
+  take(notice: LogNotice): void {
     if (this.#deferred) this.#deferred.push(notice);
     else if (!this.#apply(notice))
       this.catchUp().catch(logUnlessUnavailable(this.logger, 'could not catch up on a log'));
@@ -215,7 +215,7 @@ export abstract class Feed<Member extends Subscriber = Subscriber> {
   #runDeferred(): void {
     const deferred = this.#deferred ?? [];
     this.#deferred = undefined;
-    for (const notice of deferred) this.#take(notice);
+    for (const notice of deferred) this.take(notice);
   }
 
   #deliver(batch: Batch): void {

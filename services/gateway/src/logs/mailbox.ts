@@ -62,7 +62,7 @@ export class Mailbox extends Feed<Subscription> implements Progress {
       this.confirm(session, progress.delivered);
     } else {
       progress.shown = later(progress.shown, shown);
-      if (!session.confirmsByOp) session.outbox.ping(batch.last);
+      if (!session.confirmsByOp) session.connection.askToConfirm(batch.last, this.#isFilling);
     }
   }
 
@@ -97,6 +97,11 @@ export class Mailbox extends Feed<Subscription> implements Progress {
   }
 
   protected notifyMembers(): void {}
+
+  /** Unconfirmed entries take up the room of senders, of whom a stranger has a tenth of `history`. */
+  get #isFilling(): boolean {
+    return this.unconfirmed >= this.settings.history / 50;
+  }
 
   #progressOf(session: Session): Progress {
     if (session.companion === undefined) return this;

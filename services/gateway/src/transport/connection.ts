@@ -21,6 +21,13 @@ const CLOSE_GRACE_MS = 2000;
 const SHORTEST_PAUSE_MS = 50;
 /** Small charges are added up to this much first, so that most ops read neither the budget nor the clock. */
 const CHARGE_STEP_MICROS = 4000;
+/**
+ * A pong costs both ends about as much as the whisper that it confirms. So after a burst of five, a client is asked
+ * once in eight heartbeats, behind a whisper. If none follows, it is asked after twelve.
+ */
+const BEATS_PER_PING = 8;
+const BEATS_PER_LONE_PING = 12;
+const MAX_SAVED_BEATS = 5 * BEATS_PER_PING;
 /** Run in place of a ping or an unsolicited pong, so that those are charged like any other frame. */
 const NO_OPS = Buffer.from('[]');
 
@@ -63,8 +70,6 @@ export class Connection implements OutboxSocket {
   isTrusted = false;
   /** The client cannot read the close codes 1012 and 1013, and gets 4012 and 4013. */
   usesPrivateCloseCodes = false;
-  /** Set by any sign of life, and cleared by the heartbeat. */
-  isAlive = true;
   /** Heartbeats since the last sign of life. */
   silentBeats = 0;
   /** Ops refused in a row: for their rate, or for any cause before `hello`. */
@@ -75,6 +80,8 @@ export class Connection implements OutboxSocket {
   #backlog: [frame: Buffer, binary: boolean][] | undefined;
   #backlogBytes = 0;
   #state: 'open' | 'hungUp' | 'closedByServer' | 'ended' = 'open';
+  /** Set by any sign of life, and cleared by the heartbeat. */
+  #isAlive = true;
   #isOverdrawn = false;
   /** Work that no player's budget covers: from before the sign-in, or from after the close began. */
   #unownedMicros = 0;
@@ -82,6 +89,9 @@ export class Connection implements OutboxSocket {
   #endPause: (() => void) | undefined;
   /** Ops that run beside the backlog. */
   #queuedOps = 0;
+  #savedBeats = MAX_SAVED_BEATS;
+  /** The payload of a ping that waits for enough heartbeats. */
+  #heldPing: string | undefined;
 
   constructor({ webSocket, socket, windowBits, budget, addressBudget }: Client, handlers: ConnectionHandlers) {
     this.#webSocket = webSocket;
@@ -125,11 +135,6 @@ export class Connection implements OutboxSocket {
     return this.#state === 'closedByServer' || this.#state === 'ended';
   }
 
-  /** An op is running and reading may be paused, so the heartbeat must not count the client as silent. */
-  get busy(): boolean {
-    return this.#backlog !== undefined;
-  }
-
   get maxBufferedBytes(): number {
     return this.isTrusted ? Math.max(SERVER_BUFFERED_BYTES, this.#handlers.outboxBytes) : this.#handlers.outboxBytes;
   }
@@ -166,6 +171,23 @@ export class Connection implements OutboxSocket {
       const timer = setTimeout(resolve, this.budget.waitMs + SHORTEST_PAUSE_MS);
       this.#endPause = () => resolve(void clearTimeout(timer));
     });
+  }
+
+  /** Sends a ping with this payload, whose pong shows that the client has read the events so far. It may wait, unless urgent. */
+  askToConfirm(payload: string, isUrgent: boolean): void {
+    const isDue = isUrgent || this.#savedBeats >= BEATS_PER_PING;
+    this.#heldPing = isDue ? undefined : payload;
+    if (!isDue) return;
+    this.#savedBeats = Math.max(0, this.#savedBeats - BEATS_PER_PING);
+    this.outbox.ping(payload);
+  }
+
+  beat(): void {
+    // While an op runs, reading may be paused, so the client does not count as silent.
+    this.silentBeats = this.#isAlive || this.#backlog ? 0 : this.silentBeats + 1;
+    this.#isAlive = false;
+    if (this.#savedBeats < MAX_SAVED_BEATS) this.#savedBeats++;
+    if (this.#heldPing && this.#savedBeats >= BEATS_PER_LONE_PING) this.askToConfirm(this.#heldPing, false);
   }
 
   /** Keeps `ended` from being called until an op that runs beside the others has finished. */
@@ -222,7 +244,7 @@ export class Connection implements OutboxSocket {
   }
 
   #receive(frame: Buffer, binary: boolean): void {
-    this.isAlive = true;
+    this.#isAlive = true;
     if (this.#state !== 'open') return;
     if (this.#backlog) {
       this.#backlog.push([frame, binary]);
@@ -264,7 +286,7 @@ export class Connection implements OutboxSocket {
   }
 
   #receivePong(payload: Buffer): void {
-    this.isAlive = true;
+    this.#isAlive = true;
     if (!this.outbox.takePong()) this.#receive(NO_OPS, false);
     else if (payload.length > 0) this.#handlers.pongReceived(this, payload.toString('latin1'));
   }

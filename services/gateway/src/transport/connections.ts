@@ -99,8 +99,7 @@ export class Connections {
     this.#checkUnauthenticated();
     this.addresses.forgetIdle(new Set(Array.from(this.#unauthenticated.keys(), ({ addressBudget }) => addressBudget)));
     for (const connection of this.#all) {
-      connection.silentBeats = connection.isAlive || connection.busy ? 0 : connection.silentBeats + 1;
-      connection.isAlive = false;
+      connection.beat();
       if ((connection.expiresAt ?? Infinity) <= now) connection.close(CloseCode.tokenExpired, 'the token has expired');
       else if (connection.silentBeats === beatsToPing) connection.outbox.ping('');
       else if (connection.silentBeats >= 2 * beatsToPing) connection.terminate();
