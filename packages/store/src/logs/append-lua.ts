@@ -4,11 +4,8 @@ import { IDS_LUA } from './ids-lua.ts';
 import { LOG_LUA } from './scripts.ts';
 import { UNREAD_LUA } from './unread-lua.ts';
 
-/**
- * While one process writes to a mailbox, its expired entries are dropped and its expiry is renewed only once in each
- * minute of the clock. The expiry is therefore set a minute late. Readers are never given an expired entry.
- */
-const RENEWAL_MS = 60_000;
+/** A stream's expiry is rounded up by at most this, so that a mailbox need not renew it with every whisper. */
+const EXPIRY_STEP_MS = 60_000;
 
 /** The start of the batched scripts that append: call `openLog`, then `append` for each entry, and then `closeLog`. */
 export const APPEND_LUA = `
@@ -17,7 +14,7 @@ ${UNREAD_LUA}
 ${IDS_LUA}
 ${HISTORY_INDEX_LUA}
 -- These describe the open log. epoch and seq are the numbers in head.
-local capacity, retention, isRenewed, head, epoch, seq, rev
+local capacity, retention, head, epoch, seq, rev
 
 local function readOwner(...)
   local found = redis.call('HMGET', hash, 'head', 'rev', ...)
@@ -33,8 +30,6 @@ local function openLog(key, channel, history, retentionMs, lastWritten, ...)
   if channel == 'world' then initHead() end
   local found = readOwner(...)
   if lastWritten ~= '' and lastWritten ~= head and verifyCursor(lastWritten, channel) then readOwner() end
-  isRenewed = lastWritten == head and channel == 'whisper' and retention >= ${10 * RENEWAL_MS}
-    and now - now % ${RENEWAL_MS} <= epoch and epoch <= now
   return unpack(found, 3)
 end
 
@@ -48,10 +43,10 @@ local function dropExpired()
 end
 
 -- Moves head to the new entry, and returns its line. The caller stores head.
-local function append(event, origin, author, typed)
+local function append(start, origin, author, typed)
   local line
-  if typed == '' then head, line = addEntry(head, epoch, seq, event, origin, author)
-  else head, line = addEntry(head, epoch, seq, event, origin, author, 'typed', typed) end
+  if typed == '' then head, line = addEntry(head, epoch, seq, start, origin, author)
+  else head, line = addEntry(head, epoch, seq, start, origin, author, 'typed', typed) end
   seq = seq + 1
   return line
 end
@@ -79,12 +74,20 @@ local function trim()
   redis.call('XTRIM', stream, 'MAXLEN', math.max(kept, capacity))
 end
 
-local function closeLog()
-  if retention > 0 and not isRenewed then
+local expiryFor, expiry
+
+-- Trims the log and renews its expiry, which it returns. A stream with knownExpiry had that done within the minute.
+local function closeLog(knownExpiry)
+  if expiryFor ~= retention then
+    local step = math.min(${EXPIRY_STEP_MS}, math.ceil(retention / 100))
+    expiryFor, expiry = retention, retention > 0 and digits(math.ceil((now + retention) / step) * step)
+  end
+  if expiry and expiry ~= knownExpiry then
     dropExpired()
-    redis.call('PEXPIRE', stream, digits(retention + math.min(retention / 10, ${RENEWAL_MS})))
+    redis.call('PEXPIREAT', stream, expiry)
   end
   if seq > capacity then trim() end
   if capacity > ${UNINDEXED_HISTORY} then indexHistory(stream, hash .. ':index') end
+  return expiry
 end
 `;

@@ -52,7 +52,7 @@ local function run(job)
     local recordKey, storedResult, event, author, origin, check, typed = unpack(job[at])
     local result = recordKey ~= '' and redis.call('GET', recordKey) or refusalReason(check, author)
     if not result then
-      local line = append(event, origin, author, typed)
+      local line = append(string.sub(event, 1, -2), origin, author, typed)
       saveRecord(recordKey, author, storedResult)
       result, addedBytes = head, addedBytes + #line + #typed
       headers[#headers + 1], lines[#lines + 1] = { head, origin, author }, line

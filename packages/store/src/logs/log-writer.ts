@@ -73,10 +73,10 @@ export class LogWriter {
 
   async #write(log: Log, batch: PendingAppend[]): Promise<void> {
     const { retention } = batch.at(-1)!;
-    const lastWritten = this.#lossDetector.lastWritten(log) ?? '';
+    const lastWritten = this.#lossDetector.takeLastWritten(log.key);
     const job: AppendJob = [log.key, log.channel, retention.history, retentionMs(retention), lastWritten];
     for (const { entry } of batch) job.push(jobOf(log, entry));
-    const results = await this.#append(job);
+    const results = await this.#append(job).finally(() => this.#lossDetector.returnLastWritten(log.key));
     const newest = results.findLast(isCursor);
     if (newest) this.#lossDetector.wrote(log, newest, lastWritten);
     results.forEach((result, i) => {

@@ -19,7 +19,7 @@ test('a cursor outlasts any outage, and is forgotten once it has been verified a
   expect(verified).toEqual(['1-2', '1-1']);
 
   await vi.advanceTimersByTimeAsync(180_000);
-  expect(detector.lastWritten(log)).toBeUndefined();
+  expect(detector.takeLastWritten(log.key)).toBe('');
   expect(vi.getTimerCount()).toBe(0);
 });
 

@@ -7,6 +7,8 @@ const ROTATION_MS = 60_000;
 interface SeenCursor {
   log: Log;
   cursor: string;
+  /** Set while a write is on its way to verify the cursor. */
+  isTaken: boolean;
 }
 
 /**
@@ -31,20 +33,34 @@ export class LossDetector {
   wrote(log: Log, cursor: string, verified: string, follows?: string): void {
     const seen = this.#recent.get(log.key);
     if (seen && seen.cursor !== verified && seen.cursor !== follows) this.saw(log, seen.cursor);
-    if (seen) seen.cursor = cursor;
-    else this.#recent.set(log.key, { log, cursor });
+    if (seen) {
+      seen.cursor = cursor;
+      seen.isTaken = false;
+    } else this.#recent.set(log.key, { log, cursor, isTaken: false });
     this.#scheduleRotation();
   }
 
   /** Ignores an empty cursor, and the one at a log's start, which names no entry. */
   saw(log: Log, cursor: string): void {
     if (!/^\d/.test(cursor) || cursor.endsWith('-0')) return;
-    this.#recent.set(`${log.key} ${cursor}`, { log, cursor });
+    this.#recent.set(`${log.key} ${cursor}`, { log, cursor, isTaken: false });
     this.#scheduleRotation();
   }
 
-  lastWritten({ key }: Log): string | undefined {
-    return (this.#recent.get(key) ?? this.#older.get(key))?.cursor;
+  /**
+   * The last cursor written to a log, for the next write to verify, or ''. Only one write in flight is given it, since
+   * verifying is costly once the log has moved on. That write must be followed by `wrote` or `returnLastWritten`.
+   */
+  takeLastWritten(key: string): string {
+    const seen = this.#recent.get(key) ?? this.#older.get(key);
+    if (!seen || seen.isTaken) return '';
+    seen.isTaken = true;
+    return seen.cursor;
+  }
+
+  returnLastWritten(key: string): void {
+    const seen = this.#recent.get(key) ?? this.#older.get(key);
+    if (seen) seen.isTaken = false;
   }
 
   verifyAll(): Promise<void> {

@@ -85,10 +85,10 @@ export function parseLogNotice(payload: Buffer): LogNotice {
   return { kind: 'passing', member };
 }
 
-/** The notice that would have been published for one entry. */
-export function appendedNotice(follows: string, rev: number, event: string, header: HeaderRow): Appended {
+/** The notice that would have been published for one entry. `start` is its event without the closing brace. */
+export function appendedNotice(follows: string, rev: number, start: string, header: HeaderRow): Appended {
   const [last] = header;
-  const lines = Buffer.from(`${event.slice(0, -1)},"cursor":"${last}"}`);
+  const lines = Buffer.from(`${start},"cursor":"${last}"}`);
   return { kind: 'appended', follows, last, rev, headers: [header], lines };
 }
 

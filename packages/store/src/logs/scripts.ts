@@ -68,10 +68,11 @@ local function skipTombstones(cursor, target)
   return cursor
 end
 
--- Appends an entry after head, whose two numbers follow it. Returns the entry's cursor and line.
-local function addEntry(head, epoch, seq, event, origin, author, ...)
+-- Appends an entry after head, whose two numbers follow it. start is the event without its closing brace. Returns the
+-- entry's cursor and line.
+local function addEntry(head, epoch, seq, start, origin, author, ...)
   local cursor = string.format('%d-%d', math.max(epoch, now), seq + 1)
-  local line = string.sub(event, 1, -2) .. ',"cursor":"' .. cursor .. '"}'
+  local line = start .. ',"cursor":"' .. cursor .. '"}'
   redis.call('XADD', stream, cursor, 'prev', head, 'event', line, origin, author, ...)
   return cursor, line
 end
@@ -89,7 +90,7 @@ end
 local function appendOne(channel, event, origin, author, ...)
   local head, rev = position()
   local epoch, seq = parseCursor(head)
-  local cursor, line = addEntry(head, epoch, seq, event, origin, author, ...)
+  local cursor, line = addEntry(head, epoch, seq, string.sub(event, 1, -2), origin, author, ...)
   publishEntries(channel, head, rev, { { cursor, origin, author } }, { line })
   return cursor
 end

@@ -2,7 +2,7 @@ import { type MessageKind, Refusal } from '@earshot/protocol';
 import type { Keys, Log } from '../keys.ts';
 import type { Leases } from '../processes/leases.ts';
 import type { RedisConnection } from '../redis/connection.ts';
-import { AUTHOR_ONLY, type Origin, originOf } from './entries.ts';
+import { AUTHOR_ONLY, originOf } from './entries.ts';
 import {
   type Idempotency,
   type IdempotencyRecord,
@@ -13,17 +13,9 @@ import {
 } from './idempotency.ts';
 import type { LossDetector } from './loss-detector.ts';
 import { contactRefused, neverConnected } from './mailboxes.ts';
-import { type Appended, appendedNotice } from './notices.ts';
 import { type Retention, retentionMs } from './retention.ts';
-import {
-  keysOfWhisper,
-  type RecipientPart,
-  type SenderPart,
-  WHISPER,
-  type WhisperJob,
-  type WhisperReply,
-  type Written,
-} from './whisper-script.ts';
+import type { RecipientPart, SenderPart, WhisperDone, WhisperReply } from './whisper-script.ts';
+import { type LocalMailboxes, WhisperWriter } from './whisper-writer.ts';
 
 /** The fields are as in `NewEntry`. */
 export interface NewWhisper {
@@ -38,44 +30,22 @@ export interface NewWhisper {
   authorOnly?: boolean;
 }
 
+type PlayerWhisper = NewWhisper & { author: string };
+
 /** `isRepeat` means that the key had sent a message before, whose result this is. */
 export type WhisperResult = { result: StoredResult } & (
   | { isRepeat: true }
   | { isRepeat: false; isNewContact: boolean }
 );
 
-/** The gateway that this process is. Entries for its players reach it through these calls, and are not published. */
-interface LocalMailboxes {
-  readonly gateway: string;
-  take(player: string, notice: Appended): void;
-  /** The player's mailbox may have an entry that `take` was not given. */
-  check(player: string): void;
-}
-
-type Done = Exclude<WhisperReply, string>;
-
-interface Posted {
-  record: IdempotencyRecord;
-  gateway: string | false;
-}
-
-const REFUSALS = {
-  missing: neverConnected,
-  forbidden: contactRefused,
-  full: () => new Refusal('full', 'that player has too many unread whispers'),
-};
-
-/** Writes whispers. Outside a Cluster, one job checks the key and writes both copies. */
+/** Sends whispers. Outside a Cluster, one job checks the key and writes both copies. */
 export class Whispers {
-  local: LocalMailboxes | undefined;
-  readonly #redis: RedisConnection;
+  readonly #isCluster: boolean;
   readonly #keys: Keys;
   readonly #lossDetector: LossDetector;
   readonly #idempotency: Idempotency;
   readonly #leases: Leases;
-  readonly #whisper;
-  /** The logs for which a job in flight verifies the last cursor written. */
-  readonly #verifying = new Set<string>();
+  readonly #writer: WhisperWriter;
 
   constructor(
     redis: RedisConnection,
@@ -84,12 +54,16 @@ export class Whispers {
     idempotency: Idempotency,
     leases: Leases,
   ) {
-    this.#redis = redis;
+    this.#isCluster = redis.slots !== undefined;
     this.#keys = keys;
     this.#lossDetector = lossDetector;
     this.#idempotency = idempotency;
     this.#leases = leases;
-    this.#whisper = redis.batched<WhisperJob, WhisperReply>(WHISPER, keysOfWhisper);
+    this.#writer = new WhisperWriter(redis, lossDetector);
+  }
+
+  deliverTo(local: LocalMailboxes): void {
+    this.#writer.local = local;
   }
 
   /** Writes only the recipient's copy, or refuses it. The record has no cursor if a block or a rule dropped it. */
@@ -98,40 +72,43 @@ export class Whispers {
   }
 
   /** Writes the recipient's copy and then the sender's, in `own`, so a stored result means that both have the whisper. */
-  async send(own: Log, whisper: NewWhisper, retention: Retention): Promise<WhisperResult> {
-    if (this.#redis.slots) return this.#sendInSteps(own, whisper, retention);
+  async send(own: Log, whisper: PlayerWhisper, retention: Retention): Promise<WhisperResult> {
+    if (this.#isCluster) return this.#sendInSteps(own, whisper, retention);
     const { id, to, author, key } = whisper;
-    const theirs = this.#keys.player(to);
-    const sender = this.#senderPart(own, whisper, false);
-    if (key !== undefined) sender.push(...pointerKeysOf(own, key));
-    const reply = await this.#run(whisper, id, retention, this.#recipientPart(theirs, whisper, undefined), sender);
+    const recipient = recipientPart(this.#keys.player(to), whisper, undefined);
+    const sender = senderPart(own, whisper, false, key === undefined ? [] : pointerKeysOf(own, key));
+    const reply = await this.#write(whisper, id, retention, recipient, sender);
     // What exists may be only a pointer to a record that was never written.
     if (reply === 'known') return this.#sendInSteps(own, whisper, retention);
-    const [gateway, , , isNewContact] = reply;
-    const result = { id, online: gateway !== false };
-    if (gateway && gateway !== this.local?.gateway && !(await this.#leases.isLive(gateway))) {
-      result.online = false;
-      if (key !== undefined) await this.#idempotency.save(author!, key, result, (reply[2] || [])[1]);
-    }
+    const { 0: gateway, 2: copy, 3: isNewContact } = doneOrThrow(reply);
+    const result = { id, online: typeof gateway === 'boolean' ? gateway : await this.#leases.isLive(gateway) };
+    // The script takes any gateway for a live one.
+    if (gateway && !result.online && key !== undefined && copy)
+      await this.#idempotency.save(author, key, result, copy[1]);
     return { result, isRepeat: false, isNewContact };
   }
 
-  async #sendInSteps(own: Log, whisper: NewWhisper, retention: Retention): Promise<WhisperResult> {
+  async #sendInSteps(own: Log, whisper: PlayerWhisper, retention: Retention): Promise<WhisperResult> {
     const { author, key } = whisper;
-    const earlier = key === undefined ? undefined : await this.#idempotency.lookUp(author!, key);
+    const earlier = key === undefined ? undefined : await this.#idempotency.lookUp(author, key);
     if (earlier) return { result: earlier.result, isRepeat: true };
     const { record, gateway } = await this.#post(whisper, retention);
-    const result = { id: record.result.id, online: gateway !== false && (await this.#leases.isLive(gateway)) };
-    const reply = await this.#run(whisper, result.id, retention, false, this.#senderPart(own, whisper, result.online));
-    return reply === 'known' ? { result, isRepeat: true } : { result, isRepeat: false, isNewContact: reply[3] };
+    const online = typeof gateway === 'boolean' ? gateway : await this.#leases.isLive(gateway);
+    const result = { id: record.result.id, online };
+    const reply = await this.#write(whisper, result.id, retention, false, senderPart(own, whisper, online, []));
+    if (reply === 'known') return { result, isRepeat: true };
+    return { result, isRepeat: false, isNewContact: doneOrThrow(reply)[3] };
   }
 
   /** Keeps a record of the key beside the recipient's copy, so that a retry finds it whatever else was written. */
-  async #post(whisper: NewWhisper, retention: Retention): Promise<Posted> {
-    const { id, to, key } = whisper;
+  async #post(
+    whisper: NewWhisper,
+    retention: Retention,
+  ): Promise<{ record: IdempotencyRecord; gateway: string | boolean }> {
+    const { id, to, author, key } = whisper;
     const log = this.#keys.player(to);
-    const part = this.#recipientPart(log, whisper, to === whisper.author ? undefined : key);
-    const [gateway, theirs] = (await this.#run(whisper, id, retention, part, false)) as Done;
+    const recipient = recipientPart(log, whisper, to === author ? undefined : key);
+    const [gateway, theirs] = doneOrThrow(await this.#write(whisper, id, retention, recipient, false));
     if (typeof theirs !== 'string') return { record: { result: { id }, cursor: theirs ? theirs[1] : '' }, gateway };
     const record = parseIdempotencyRecord(theirs);
     // The process that wrote the original may have missed Redis's reply, and so would not verify it.
@@ -139,77 +116,45 @@ export class Whispers {
     return { record, gateway };
   }
 
-  /** A shadow-muted sender, and one who whispers to themselves, get the usual answer without a second copy. */
-  #recipientPart(log: Log, { to, author = '', kind, authorOnly }: NewWhisper, key: string | undefined): RecipientPart {
-    const recordKey = key === undefined ? '' : idempotencyKey(log, author, key);
-    const action = to === author ? 'exists' : authorOnly ? 'contact' : 'post';
-    return [log.key, this.#cursorToVerify(log), recordKey, action, originOf(kind)];
-  }
-
-  #senderPart(log: Log, { to, author, key, authorOnly }: NewWhisper, isOnline: boolean): SenderPart {
-    const recordKey = key === undefined ? '' : idempotencyKey(log, author!, key);
-    return [log.key, this.#cursorToVerify(log), recordKey, to, authorOnly ? AUTHOR_ONLY : '', isOnline];
-  }
-
-  /** Verifying is costly once the log has moved on, so of the jobs in flight for a log, only the first does it. */
-  #cursorToVerify(log: Log): string {
-    const cursor = this.#verifying.has(log.key) ? undefined : this.#lossDetector.lastWritten(log);
-    if (cursor) this.#verifying.add(log.key);
-    return cursor ?? '';
-  }
-
-  #run(
-    whisper: NewWhisper,
+  #write(
+    { to, eventWith, author = '', typed = '' }: NewWhisper,
     id: string,
     retention: Retention,
     recipient: RecipientPart | false,
     sender: SenderPart | false,
-  ): Promise<Done | 'known'> {
-    const { to, author = '', typed = '' } = whisper;
-    const event = whisper.eventWith(id);
-    const writer = this.local?.gateway ?? '';
-    const job: WhisperJob = [
-      retention.history,
-      retentionMs(retention),
-      writer,
-      id,
-      event,
-      author,
-      typed,
-      recipient,
-      sender,
-    ];
-    const onSettled = (): void => {
-      for (const part of [recipient, sender]) if (part && part[1] !== '') this.#verifying.delete(part[0]);
-    };
-    const onReply = (reply: WhisperReply): Done | 'known' => {
-      onSettled();
-      if (reply === 'known') return reply;
-      if (typeof reply === 'string') throw REFUSALS[reply]();
-      const [, theirs, own] = reply;
-      if (recipient && typeof theirs === 'object') this.#wrote(to, recipient, theirs, event, recipient[4], author);
-      if (sender && own) this.#wrote(author, sender, own, sender[4] + event, 'own', author);
-      return reply;
-    };
-    const onFailure = (error: unknown): never => {
-      onSettled();
-      // The job may have run all the same.
-      for (const player of [to, author]) this.local?.check(player);
-      throw error;
-    };
-    const [key] = (recipient || sender) as RecipientPart | SenderPart;
-    return this.#redis.replicas.forMessage(key, () => this.#whisper(job).then(onReply, onFailure));
+  ): Promise<WhisperReply> {
+    const writer = this.#writer;
+    const gateway = writer.local?.gateway ?? '';
+    const start = eventWith(id).slice(0, -1);
+    return writer.write(
+      [retention.history, retentionMs(retention), gateway, id, start, author, typed, recipient, sender],
+      to,
+    );
   }
+}
 
-  #wrote(
-    player: string,
-    [key, lastWritten]: RecipientPart | SenderPart,
-    [follows, cursor, rev]: Written,
-    event: string,
-    origin: Origin,
-    author: string,
-  ): void {
-    this.#lossDetector.wrote({ key, channel: 'whisper' }, cursor, lastWritten, follows);
-    if (rev) this.local!.take(player, appendedNotice(follows, Number(rev), event, [cursor, origin, author]));
-  }
+/** A shadow-muted sender, and one who whispers to themselves, get the usual answer without a second copy. */
+function recipientPart(
+  log: Log,
+  { to, author = '', kind, authorOnly }: NewWhisper,
+  key: string | undefined,
+): RecipientPart {
+  const recordKey = key === undefined ? '' : idempotencyKey(log, author, key);
+  return [log.key, '', recordKey, to === author ? 'exists' : authorOnly ? 'contact' : 'post', originOf(kind)];
+}
+
+function senderPart(
+  log: Log,
+  { to, author, key, authorOnly }: PlayerWhisper,
+  isOnline: boolean,
+  pointers: string[],
+): SenderPart {
+  const recordKey = key === undefined ? '' : idempotencyKey(log, author, key);
+  return [log.key, '', recordKey, to, authorOnly ? AUTHOR_ONLY : '', isOnline, ...pointers];
+}
+
+function doneOrThrow(reply: WhisperReply): WhisperDone {
+  if (typeof reply !== 'string') return reply;
+  if (reply === 'full') throw new Refusal('full', 'that player has too many unread whispers');
+  throw reply === 'forbidden' ? contactRefused() : neverConnected();
 }

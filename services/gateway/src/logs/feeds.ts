@@ -35,11 +35,11 @@ export class Feeds {
   }
 
   async start(): Promise<void> {
-    this.#store.whispers.local = {
+    this.#store.whispers.deliverTo({
       gateway: this.#store.ids.nodeId,
       take: (player, notice) => this.#mailboxes.get(player)?.take(notice),
       check: (player) => void this.#mailboxes.get(player)?.check().catch(this.#failed),
-    };
+    });
     const world = this.channel('world');
     await world.subscribed;
     world.openFrom(await this.#store.channels.inspect('world'));

@@ -100,7 +100,7 @@ export class Mailbox extends Feed<Subscription> implements Progress {
 
   /** Unconfirmed entries take up the room of senders, of whom a stranger has a tenth of `history`. */
   get #isFilling(): boolean {
-    return this.unconfirmed >= this.settings.history / 50;
+    return this.unconfirmed >= this.settings.history / 25;
   }
 
   #progressOf(session: Session): Progress {

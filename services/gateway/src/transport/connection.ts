@@ -23,10 +23,10 @@ const SHORTEST_PAUSE_MS = 50;
 const CHARGE_STEP_MICROS = 4000;
 /**
  * A pong costs both ends about as much as the whisper that it confirms. So after a burst of five, a client is asked
- * once in eight heartbeats, behind a whisper. If none follows, it is asked after twelve.
+ * once in 16 heartbeats (4 s), and when no whisper has come for 4.
  */
-const BEATS_PER_PING = 8;
-const BEATS_PER_LONE_PING = 12;
+const BEATS_PER_PING = 16;
+const QUIET_BEATS = 4;
 const MAX_SAVED_BEATS = 5 * BEATS_PER_PING;
 /** Run in place of a ping or an unsolicited pong, so that those are charged like any other frame. */
 const NO_OPS = Buffer.from('[]');
@@ -90,8 +90,9 @@ export class Connection implements OutboxSocket {
   /** Ops that run beside the backlog. */
   #queuedOps = 0;
   #savedBeats = MAX_SAVED_BEATS;
-  /** The payload of a ping that waits for enough heartbeats. */
+  /** The payload of a ping that waits, and for how many heartbeats it has. */
   #heldPing: string | undefined;
+  #heldBeats = 0;
 
   constructor({ webSocket, socket, windowBits, budget, addressBudget }: Client, handlers: ConnectionHandlers) {
     this.#webSocket = webSocket;
@@ -177,6 +178,7 @@ export class Connection implements OutboxSocket {
   askToConfirm(payload: string, isUrgent: boolean): void {
     const isDue = isUrgent || this.#savedBeats >= BEATS_PER_PING;
     this.#heldPing = isDue ? undefined : payload;
+    this.#heldBeats = 0;
     if (!isDue) return;
     this.#savedBeats = Math.max(0, this.#savedBeats - BEATS_PER_PING);
     this.outbox.ping(payload);
@@ -187,7 +189,7 @@ export class Connection implements OutboxSocket {
     this.silentBeats = this.#isAlive || this.#backlog ? 0 : this.silentBeats + 1;
     this.#isAlive = false;
     if (this.#savedBeats < MAX_SAVED_BEATS) this.#savedBeats++;
-    if (this.#heldPing && this.#savedBeats >= BEATS_PER_LONE_PING) this.askToConfirm(this.#heldPing, false);
+    if (this.#heldPing && ++this.#heldBeats === QUIET_BEATS) this.askToConfirm(this.#heldPing, true);
   }
 
   /** Keeps `ended` from being called until an op that runs beside the others has finished. */
