@@ -92,6 +92,12 @@ test('an edit passes the policy', async () => {
   expect(b.all({ type: 'edited' })).toEqual([]);
   expect(await texts(b, channel)).toEqual(['fine', 'Hello', 'end']);
   expect(await texts(muted, channel)).toEqual(['shadowed', 'Hello', 'end']);
+  // Readers who ask in the same moment share one read.
+  const neighbour = await world.connect(0, { id: b.id });
+  for (let round = 0; round < 20; round++) {
+    const pages = await Promise.all([texts(muted, channel), texts(neighbour, channel)]);
+    expect(pages.map(([first]) => first)).toEqual(['shadowed', 'fine']);
+  }
 });
 
 test('after 15 minutes only a higher rank can delete a message', async () => {

@@ -1,7 +1,6 @@
 import { keysOf, type Log } from '../keys.ts';
+import { DAY_MS } from '../logs/retention.ts';
 import type { Store } from '../store.ts';
-
-const DAY_MS = 86_400_000;
 
 /** Messages older than this time have expired. It is in ms since 1970, or 0 if the log keeps them. */
 export async function retentionCutoff(store: Store, { channel }: Log, now: number): Promise<number> {

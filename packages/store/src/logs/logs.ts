@@ -52,7 +52,8 @@ export interface ReadLimit {
 
 /** Entries as they are stored, newest first. */
 export interface RawPage {
-  entries: (EntryHeader & { line: string })[];
+  /** Readers who share a page keep what they have parsed in `parsed`, and must not change it. */
+  entries: (EntryHeader & { line: string; parsed?: LogEntry })[];
   /** The cursor for the next read. Undefined at the log's start. */
   next: string | undefined;
 }

@@ -1,6 +1,6 @@
 import type { ChannelSettings } from '@earshot/protocol';
 
-const DAY_MS = 86_400_000;
+export const DAY_MS = 86_400_000;
 
 export type Retention = Pick<ChannelSettings, 'history' | 'retentionDays'>;
 

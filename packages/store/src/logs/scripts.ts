@@ -23,6 +23,12 @@ local function digits(number) return string.format('%d', number) end
 
 local nowDigits = digits(now)
 
+-- For a batched script, which has no KEYS: turns to the log with this hash.
+local function useLog(key)
+  hash, stream, members, tombstones = key, key .. ':log', key .. ':people', key .. ':holes'
+  blocks = members
+end
+
 local function parseCursor(cursor)
   local epoch, seq = string.match(cursor, '(%d+)-(%d+)')
   return tonumber(epoch), tonumber(seq)

@@ -59,7 +59,7 @@ ${DEVICES_LUA}
 ${RULES_LUA}
 local function run(job)
   local key, gateway, name, issuedAt, restored, interval, burstMs, tokenRules, companion = unpack(job)
-  hash, blocks = key, key .. ':people'
+  useLog(key)
   local ban, revokedAt, newest, earlierGateway, earlierName, signIns, head, delivered, earlierRules, leaving = unpack(
     redis.call('HMGET', hash, 'ban', 'revokedAt', 'generation', 'gateway', 'name', 'signIns', 'head', 'delivered',
       'tokenRules', 'leaving'))

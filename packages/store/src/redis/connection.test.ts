@@ -178,6 +178,17 @@ describe('batched scripts', () => {
     ]);
   });
 
+  test('a job that finds nothing gives false, and long jobs are split over calls in order', async () => {
+    const redis = await redisWith();
+    const connection = await open(redis.url);
+    expect(await connection.command('GET', 'nothing')).toBe(false);
+    await redis.call('config', 'resetstat');
+    const push = pushOn(connection);
+    const pushed = await Promise.all(Array.from({ length: 12 }, () => push(['list', 'x'.repeat(60_000)])));
+    expect(pushed.map(([length]) => length)).toEqual(pushed.map((_, i) => i + 1));
+    expect(await redis.call<string>('info', 'commandstats')).toMatch(/cmdstat_evalsha:calls=2,/);
+  });
+
   test('a full Redis refuses a batched write as unavailable, and answers the read beside it', async () => {
     const redis = await redisWith();
     const connection = await open(redis.url);

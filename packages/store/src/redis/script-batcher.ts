@@ -12,7 +12,8 @@ export const RUN_JOBS_LUA = `
 local results = {}
 for at, job in ipairs(cjson.decode(ARGV[1])) do
   local ok, result = pcall(run, job)
-  results[at] = ok and (result or false) or { failure = type(result) == 'table' and result.err or result }
+  if ok then results[at] = result or false
+  else results[at] = { failure = type(result) == 'table' and result.err or result } end
 end
 return cjson.encode(results)
 `;

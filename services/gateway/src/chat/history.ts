@@ -41,11 +41,13 @@ function pageAfter(page: Page, start: string | undefined): Page {
 }
 
 /** Longer texts may push the oldest messages to the next page. */
-async function withEdits(store: Store, { log }: Feed, session: Session, { messages, next }: Page): Promise<Page> {
+async function withEdits(store: Store, { log }: Feed, session: Session, page: Page): Promise<Page> {
+  // Other readers share these messages, and may not see the same edits.
+  const messages = page.messages.map((message) => ({ ...message }));
   const bytes = await store.revisions.applyEdits(log, messages, session.id);
   session.connection.charge(PRICES.logRead + PRICES.logEntry * messages.length + PRICES.logByte * bytes);
   const fitting = bytes === 0 ? messages : fitReply(messages.toReversed()).reverse();
-  return { messages: fitting, next: fitting.length < messages.length ? fitting[0]!.cursor! : next };
+  return { messages: fitting, next: fitting.length < messages.length ? fitting[0]!.cursor! : page.next };
 }
 
 /** Asks the roster itself, since a removal may still be on its way to this gateway. */
@@ -101,9 +103,11 @@ async function readPage(
     });
     // A read that returned little may have passed over much.
     session.connection.charge(PRICES.logRead + PRICES.logEntry * entries.length + PRICES.logByte * PAGE_BYTES);
-    for (const { cursor: at, author, kind, line } of entries) {
+    for (const entry of entries) {
+      const { cursor: at, author, kind, line } = entry;
       const isShown = player.hears(author, line.startsWith(AUTHOR_ONLY)) && player.receives(author, kind, isWhispers);
-      const stored = isShown ? parseEntry(at, line) : undefined;
+      if (isShown) entry.parsed ??= parseEntry(at, line);
+      const stored = isShown ? entry.parsed : undefined;
       if (stored?.edit) hasPassedEdit = true;
       if (stored?.message) {
         bytes += stored.bytes + 1;

@@ -1,4 +1,4 @@
-import { type ChannelSettings, compareCursors, sequenceOf } from '@earshot/protocol';
+import { type ChannelSettings, compareCursors, START_CURSOR, sequenceOf } from '@earshot/protocol';
 import { deviceOf, type PlayerRecord, type Relayed, type Spent, type Store } from '@earshot/store';
 import type { Logger } from 'pino';
 import { logUnlessUnavailable } from '../errors.ts';
@@ -22,14 +22,14 @@ interface Progress {
 export class Mailbox extends Feed<Subscription> implements Progress {
   readonly #owner: FeedOwner;
   // The main device's progress is held here, which saves most players an object.
-  delivered = '0-0';
-  shown = '0-0';
-  passed = '0-0';
+  delivered = START_CURSOR;
+  shown = START_CURSOR;
+  passed = START_CURSOR;
   /** Set once the player is found to belong to a channel whose type this gateway does not know. */
   awaitsType = false;
   #companions: WeakMap<Session, Progress> | undefined;
   /** The last whisper that any device is known to have read. */
-  #furthest = '0-0';
+  #furthest = START_CURSOR;
 
   constructor(player: string, owner: FeedOwner, store: Store, metrics: Metrics, logger: Logger) {
     super(store.keys.player(player), store, metrics, logger);
@@ -107,7 +107,7 @@ export class Mailbox extends Feed<Subscription> implements Progress {
     if (session.companion === undefined) return this;
     this.#companions ??= new WeakMap();
     if (!this.#companions.has(session))
-      this.#companions.set(session, { delivered: '0-0', shown: '0-0', passed: '0-0' });
+      this.#companions.set(session, { delivered: START_CURSOR, shown: START_CURSOR, passed: START_CURSOR });
     return this.#companions.get(session)!;
   }
 }
