@@ -61,6 +61,7 @@ export function areaTopic(keys: Keys, { scene, line, ax, ay }: AreaAddress): str
  */
 export class SpeechBatch {
   #bytes = Buffer.allocUnsafe(1024);
+  #view = viewOf(this.#bytes);
   #length: number;
 
   constructor(nodeId: string) {
@@ -76,24 +77,28 @@ export class SpeechBatch {
     if (end > this.#bytes.length) {
       const full = this.#bytes;
       this.#bytes = Buffer.allocUnsafe(4 * end);
+      this.#view = viewOf(this.#bytes);
       full.copy(this.#bytes, 0, 0, this.#length);
     }
-    const bytes = this.#bytes;
-    let at = bytes.writeDoubleLE(x, this.#length);
-    at = bytes.writeDoubleLE(y, at);
-    at = bytes.writeDoubleLE(z, at);
-    at = bytes.writeDoubleLE(radius, at);
-    at = bytes.writeDoubleLE(height, at);
-    at = bytes.writeDoubleLE(copyId, at);
-    at = bytes.writeUInt16LE(id.length, at);
-    at = bytes.writeUInt16LE(2 * author.length, at);
-    at = bytes.writeUInt16LE(event.length, at);
-    at = bytes.writeUInt8(KINDS.indexOf(message.kind), at);
-    at = bytes.writeUInt8(throughWalls ? 1 : 0, at);
-    at = bytes.writeUInt16LE(layerBytes, at);
+    const [bytes, header] = [this.#bytes, this.#view];
+    let at = this.#length;
+    header.setFloat64(at, x, true);
+    header.setFloat64(at + 8, y, true);
+    header.setFloat64(at + 16, z, true);
+    header.setFloat64(at + 24, radius, true);
+    header.setFloat64(at + 32, height, true);
+    header.setFloat64(at + 40, copyId, true);
+    header.setUint16(at + 48, id.length, true);
+    header.setUint16(at + 50, 2 * author.length, true);
+    header.setUint16(at + 52, event.length, true);
+    header.setUint8(at + 54, KINDS.indexOf(message.kind));
+    header.setUint8(at + 55, throughWalls ? 1 : 0);
+    header.setUint16(at + 56, layerBytes, true);
+    at += HEADER_BYTES;
     if (layers) at += bytes.write(layers, at);
-    at += bytes.write(id, at, 'latin1');
-    at += bytes.write(author, at, 'utf16le');
+    // For a few characters, a loop is several times quicker than `write`.
+    for (let i = 0; i < id.length; i++) bytes[at++] = id.charCodeAt(i);
+    for (let i = 0; i < author.length; i++, at += 2) header.setUint16(at, author.charCodeAt(i), true);
     bytes.set(event, at);
     this.#length = end;
     return this;
@@ -102,6 +107,10 @@ export class SpeechBatch {
   payload(): Buffer {
     return this.#bytes.subarray(0, this.#length);
   }
+}
+
+function viewOf({ buffer, byteOffset, length }: Buffer): DataView {
+  return new DataView(buffer, byteOffset, length);
 }
 
 /** Calls `receive` for each message of a batch, unless the process `nodeId` published the batch itself. */

@@ -125,10 +125,13 @@ function layOut(
   let frame = start;
   let at = frame + USUAL_HEADER;
   let isBinary = false;
+  // This short loop fetches the events into the CPU's cache many at a time. Between copies, each would wait its turn.
+  let hasBinary = false;
+  for (let i = 0; i < count; i++) if (events[bufferIds[i]!]![0] === BINARY_ITEM) hasBinary = true;
   for (let i = 0; i < count; i++) {
     const event = events[bufferIds[i]!]!;
     const { length } = event;
-    const changesType: boolean = (event[0] === BINARY_ITEM) !== isBinary;
+    const changesType: boolean = hasBinary && (event[0] === BINARY_ITEM) !== isBinary;
     if (i > 0 && (changesType || at + length + 2 > frame + USUAL_HEADER + FRAME_BYTES)) {
       frame = finishFrame(bytes, frame, at, isBinary, windowBits);
       at = frame + USUAL_HEADER;
