@@ -1,21 +1,32 @@
 // Chat's features through the SDK, at a usual size and at ten times that: npx tsx test/bench/chat-width.ts
 // Needs a build and Linux. A gateway and its Redis share one core, and the clients have another.
+import { spawn } from 'node:child_process';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { fileURLToPath } from 'node:url';
 import type { Player } from '@earshot/client';
 import { Fleet } from '../faults/fleet.ts';
+import { freePort } from '../support/processes.ts';
 import { startRedis } from '../support/redis.ts';
+import { ServerProcess } from '../support/server-process.ts';
 import { until } from '../support/until.ts';
 import { onServerCore } from './chat/cores.ts';
 
 const MISSED = 50;
+const BARE_SERVER = fileURLToPath(new URL('chat/bare-sign-in.js', import.meta.url));
 const rows: Record<string, Record<string, number>> = {};
 
 async function measure(count: number): Promise<void> {
-  const { redis, fleet, gateway } = await onServerCore(async () => {
+  const { redis, fleet, gateway, bare } = await onServerCore(async () => {
     const redis = await startRedis();
     const fleet = await Fleet.create({ redis: { url: redis.url } });
-    return { redis, fleet, gateway: (await fleet.addGateways(1))[0]! };
+    const port = await freePort();
+    const args = [BARE_SERVER, String(port), fleet.settings.tokens.secret!];
+    const bare = new ServerProcess(port, () => spawn(process.execPath, args, { stdio: 'inherit' }));
+    await bare.start();
+    return { redis, fleet, gateway: (await fleet.addGateways(1))[0]!, bare };
   });
-  const cpu = async (): Promise<number> => (await gateway.cpuSeconds()) + (await redis.cpuSeconds());
+  const cpu = async (): Promise<number> =>
+    (await gateway.cpuSeconds()) + (await redis.cpuSeconds()) + (await bare.cpuSeconds());
   let heard = 0;
 
   async function time(feature: string, jobs: number, work: () => Promise<unknown>, messages = 0): Promise<void> {
@@ -30,12 +41,10 @@ async function measure(count: number): Promise<void> {
     };
   }
 
-  async function connectAll(resume?: Record<string, string>): Promise<Player[]> {
+  async function connectAll(url: string, resume?: Record<string, string>): Promise<Player[]> {
     const all: Player[] = [];
     while (all.length < count) {
-      const wave = Array.from({ length: 250 }, (_, i) =>
-        fleet.player(`p${all.length + i}`, { url: gateway.url, resume }),
-      );
+      const wave = Array.from({ length: 250 }, (_, i) => fleet.player(`p${all.length + i}`, { url, resume }));
       for (const player of wave) player.on('message', () => heard++);
       await Promise.all(wave.map(({ ready }) => ready));
       all.push(...wave);
@@ -45,7 +54,14 @@ async function measure(count: number): Promise<void> {
 
   try {
     let players: Player[] = [];
-    await time('connect', count, async () => (players = await connectAll()));
+    await time(
+      'connect to a bare server',
+      count,
+      async () => (players = await connectAll(`ws://127.0.0.1:${bare.port}`)),
+    );
+    for (const player of players) player.close();
+    await sleep(2000);
+    await time('connect', count, async () => (players = await connectAll(gateway.url)));
     const each = (work: (player: Player, index: number) => Promise<unknown>): Promise<unknown> =>
       Promise.all(players.map(work));
     await time(
@@ -77,11 +93,12 @@ async function measure(count: number): Promise<void> {
     await time(
       `connect and resume ${MISSED} messages`,
       count,
-      async () => (players = await connectAll(resume)),
+      async () => (players = await connectAll(gateway.url, resume)),
       MISSED * count,
     );
     await time(`history page of ${MISSED}`, count, () => each((player) => player.history('world')));
   } finally {
+    await bare.stop();
     await fleet.stop();
     await redis.stop();
   }

@@ -1,3 +1,4 @@
+import { PlayerEraser } from '@earshot/store/jobs/player-eraser';
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
 import { seeded } from '../support/random.ts';
 import { startCluster } from '../support/redis-groups.ts';
@@ -92,6 +93,15 @@ describe.each(['one Redis', 'a Cluster'])('on %s', (kind) => {
     await until(async () => (await world.store.players.load(b.id)).record.delivered === cursor);
     expect(pings).toBeGreaterThan(5);
     expect(pings).toBeLessThan(15);
-    expect(await call<number>('TTL', keyOf(a.id, ':contacts'))).toBeGreaterThan(89 * 86_400);
+  });
+
+  test('contacts expire, also after the only one was erased', async () => {
+    const [a, b, c] = [await world.connect(0), await world.connect(0), await world.connect(0)];
+    for (const { id } of [b, c]) {
+      await a.ok({ op: 'whisper', to: id, text: 'hello' });
+      expect(Math.round((await call<number>('TTL', keyOf(a.id, ':contacts'))) / 86_400)).toBe(90);
+      await new PlayerEraser(world.store).eraseTraces(id, async () => {});
+      expect(await world.store.mailboxes.contactsOf(a.id)).toEqual([]);
+    }
   });
 });

@@ -9,7 +9,7 @@ import { LogSearch } from './log-search.ts';
 import { StreamRewriter } from './stream-rewriter.ts';
 
 /** The sorted sets of other players and of teams that may list the player. Others' block lists keep the entry. */
-const PLAYER_SETS = [':contacts', ':inviters', ':invited', ':friends', ':asked'];
+const PLAYER_SETS = [':inviters', ':invited', ':friends', ':asked'];
 
 /** KEYS: another player's hash. ARGV: the inviter. An invitation holds the inviter's name. */
 const DROP_INVITATIONS = `#!lua flags=allow-oom
@@ -75,6 +75,7 @@ export class PlayerEraser {
       if (evidence) return this.#eraseMessages(evidence, player);
       if (suffix === OUTLINE_SUFFIX) return this.#store.outlines.forget(key, player);
       if (suffix === MARKERS_SUFFIX) return this.#store.readMarkers.forgetPartner(found.player!, player);
+      if (suffix === ':contacts') return this.#store.mailboxes.forgetContact(log, player);
       if (PLAYER_SETS.includes(suffix)) return redis.send((client) => client.zrem(key, player));
       if (suffix !== '') return undefined;
       if (log.channel === 'whisper') return this.#dropInvitations([key], [player]);

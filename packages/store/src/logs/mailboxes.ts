@@ -1,6 +1,6 @@
 import { Refusal } from '@earshot/protocol';
 import { forEachChunked } from '../chunks.ts';
-import { type Keys, mailboxKeysOf } from '../keys.ts';
+import { type Keys, type Log, mailboxKeysOf } from '../keys.ts';
 import { RULES_LUA } from '../players/rules-lua.ts';
 import type { RedisConnection } from '../redis/connection.ts';
 import { type Retention, retentionMs } from './retention.ts';
@@ -26,6 +26,11 @@ local since = ARGV[2] == '0' and 0 or now - ARGV[2]
 return redis.call('ZRANGE', KEYS[6], digits(since * 1000), digits(oldest * 1000 + 999), 'BYSCORE', 'WITHSCORES')
 `;
 
+/** KEYS: those of `mailboxKeysOf`. ARGV: a contact. A set that this empties loses its expiry, so the hash must too. */
+const FORGET_CONTACT = `#!lua flags=allow-oom
+if redis.call('ZREM', KEYS[6], ARGV[1]) == 1 then redis.call('HDEL', KEYS[1], 'contactsExpiry') end
+`;
+
 /** ARGV: the sender. Returns a reason code, or nil. */
 const CHECK_CONTACT = `#!lua flags=no-writes
 ${RULES_LUA}
@@ -48,6 +53,7 @@ export class Mailboxes {
   readonly #dismiss;
   readonly #checkContact;
   readonly #displaced;
+  readonly #forgetContact;
 
   constructor(redis: RedisConnection, keys: Keys) {
     this.#redis = redis;
@@ -55,6 +61,7 @@ export class Mailboxes {
     this.#dismiss = redis.script<null>(DISMISS);
     this.#checkContact = redis.script<'missing' | 'forbidden' | null>(CHECK_CONTACT);
     this.#displaced = redis.script<string[]>(DISPLACED);
+    this.#forgetContact = redis.script<null>(FORGET_CONTACT);
   }
 
   /** Refuses as a whisper would be refused for its recipient's `contact` rule, or because they have never connected. */
@@ -67,6 +74,10 @@ export class Mailboxes {
   contactsOf(player: string): Promise<string[]> {
     const [, , , , , contacts] = mailboxKeysOf(this.#keys.player(player));
     return this.#redis.send((client) => client.zrange(contacts, '0', '-1'));
+  }
+
+  async forgetContact(mailbox: Log, contact: string): Promise<void> {
+    await this.#forgetContact(mailboxKeysOf(mailbox), [contact]);
   }
 
   /** The contacts whose last whisper from the player was pushed out by newer ones, each with its time in ms. */
