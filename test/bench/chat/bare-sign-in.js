@@ -10,6 +10,7 @@ const key = await crypto.subtle.importKey('raw', Buffer.from(secret), { name: 'H
 ]);
 const app = Fastify();
 await app.register(websocket);
+app.get('/readyz', async () => 'ready');
 app.get('/v1/connect', { websocket: true }, (socket) => {
   socket.once('message', async (frame) => {
     const { payload } = await jwtVerify([JSON.parse(frame)].flat()[0].token, key);
