@@ -52,7 +52,7 @@ async function stage<Result>(name: string, work: () => Promise<Result>) {
     redisTopics: await redis.stat('pubsubshard_channels'),
   };
   console.error(JSON.stringify(figures));
-  return { result, held, figures };
+  return { result, held, buffers: sum(memories.map((memory) => memory.buffers)), figures };
 }
 
 try {
@@ -65,8 +65,10 @@ try {
     const talked = await stage('walking and talking', () => swarm.run({ rate, seconds }));
     const idle = await stage('standing still', () => sleep(5000));
 
-    // The scene's share is all that the gateways gained after signing in. Each player's whisper topic came before.
-    const sceneBytes = Math.max(entered.held, talked.held) - signedIn.held;
+    // The buffers that talking adds hold messages, mostly those kept for reports.
+    const messageBytes = talked.buffers - entered.buffers;
+    // The scene's share is all else that the gateways gained after signing in. Each player's whisper topic came before.
+    const sceneBytes = Math.max(entered.held, talked.held - messageBytes) - signedIn.held;
     const whisperTopicBytes = (await bytesPerTopic()) * players;
     const stages = Object.entries({ empty, signedIn, entered, talked, idle });
     const { exact, sample, latencyMs, messagesPerSecond, movesPerSecond, deliveriesPerSecond } = talked.result;
@@ -74,6 +76,7 @@ try {
       ...options,
       ...Object.fromEntries(stages.map(([name, { figures }]) => [name, figures])),
       load: { messagesPerSecond, movesPerSecond, deliveriesPerSecond, latencyMs, sample },
+      messageBuffersMb: megabytes(messageBytes),
       stateMb: {
         gridAndAreas: megabytes(sceneBytes),
         whisperTopics: megabytes(whisperTopicBytes),

@@ -16,10 +16,10 @@ export class Service extends ServerProcess {
     return `ws://127.0.0.1:${this.port}/v1/connect`;
   }
 
-  /** In bytes, after a full collection. `held` is the heap with the buffers outside it. */
-  async memory(): Promise<{ rss: number; held: number }> {
+  /** In bytes, after a full collection. `held` is the heap with the `buffers` outside it. */
+  async memory(): Promise<{ rss: number; held: number; buffers: number }> {
     this.child.send('memory');
     const [{ rss, heapUsed, external }] = (await once(this.child, 'message')) as [NodeJS.MemoryUsage];
-    return { rss, held: heapUsed + external };
+    return { rss, held: heapUsed + external, buffers: external };
   }
 }
