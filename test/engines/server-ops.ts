@@ -202,7 +202,7 @@ export function runsAWorld(world: World, game: Game) {
       code: 'not_found',
       message: '"cub" has not been put',
     });
-    expect((await game.ask('moves', ['wolf', 2e9, 0, 0])).message).toMatch(/pos(ition)? must be/);
+    expect((await game.ask('moves', ['wolf', 2e9, 0, 0])).message).toContain('within ±1e9, not ');
     await game.ok('moves', ['wolf', 40, 0, 0]);
     expect([await near(scene, [40, 0, 0]), game.all('status').length]).toEqual([['wolf'], 1]);
   });
