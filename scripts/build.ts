@@ -4,7 +4,7 @@
 import { readdir, rm } from 'node:fs/promises';
 import { join } from 'node:path';
 import { parseArgs } from 'node:util';
-import { type BuildOptions, build } from 'esbuild';
+import { build, type InputOptions } from 'rolldown';
 import manifest from '../package.json' with { type: 'json' };
 import { buildDeclarations } from './declarations.ts';
 
@@ -12,20 +12,17 @@ import { buildDeclarations } from './declarations.ts';
 const BUNDLED = ['typebox', '@fastify/type-provider-typebox'];
 const dependencies = Object.keys(manifest.dependencies);
 
-async function bundle(outdir: string, entryPoints: Record<string, string>, options: BuildOptions): Promise<void> {
-  const { metafile } = await build({
-    entryPoints,
-    outdir,
-    bundle: true,
-    format: 'esm',
-    target: 'es2022',
-    logLevel: 'warning',
-    ...options,
-    metafile: true,
-  });
-  for (const name of await readdir(outdir)) {
-    if (!(`${outdir}/${name}` in metafile.outputs)) await rm(join(outdir, name), { force: true });
+/** Rolldown keeps top-level constants as `const`, which V8 compiles into the hot loops. esbuild makes them variables. */
+async function bundle(dir: string, input: Record<string, string>, options: InputOptions): Promise<void> {
+  const { output } = await build({ input, transform: { target: 'es2022' }, ...options, output: { dir } });
+  for (const name of await readdir(dir)) {
+    if (!output.some(({ fileName }) => fileName === name)) await rm(join(dir, name), { force: true });
   }
+}
+
+/** Leaves these packages, and the modules within them, to be imported at run time. */
+function forNode(external: string[]): InputOptions {
+  return { platform: 'node', external: (id) => external.some((name) => id === name || id.startsWith(`${name}/`)) };
 }
 
 const { values } = parseArgs({ options: { 'no-types': { type: 'boolean' } } });
@@ -39,7 +36,7 @@ await Promise.all([
       'gateway-child': 'packages/cli/src/gateways/child.ts',
       'parse-worker': 'packages/cli/src/settings/parse-worker.ts',
     },
-    { platform: 'node', splitting: true, external: dependencies.filter((name) => !BUNDLED.includes(name)) },
+    forNode(dependencies.filter((name) => !BUNDLED.includes(name))),
   ),
   bundle(
     'dist/lib',
@@ -50,7 +47,7 @@ await Promise.all([
       server: 'packages/client/src/server/index.ts',
       admin: 'packages/client/src/admin/index.ts',
     },
-    { platform: 'node', splitting: true, external: dependencies },
+    forNode(dependencies),
   ),
   // One file with no imports, so that a page can load it without a bundler.
   bundle('dist/browser', { client: 'packages/client/src/index.ts' }, { platform: 'browser' }),

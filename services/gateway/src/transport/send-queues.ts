@@ -1,17 +1,16 @@
 import { withRoom } from '@earshot/aoi/with-room';
 
 /**
- * A queue is a linked list of blocks of this many words. The last word points to the next block; the rest are buffer
- * ids.
+ * A block's words: how many ids it holds, the queue's bytes so far, where the queue's previous block is, and then the
+ * buffer ids. PREVIOUS is 0 in the oldest block, since no full block is stored at 0.
  */
-const BLOCK = 32;
-const LAST_WORD = BLOCK - 1;
-/** Offsets of a queue's fields. NEXT is 0 while the queue is empty, since no block starts at 0. */
-const [FIRST, NEXT, BYTES, FIELDS] = [0, 1, 2, 4];
+const [COUNT, BYTES, PREVIOUS, IDS, BLOCK] = [0, 1, 2, 3, 32];
+const IDS_PER_BLOCK = BLOCK - IDS;
 
 /**
  * The send queues of all of a gateway's outboxes. Each event is stored once, with a reference count, and a queue holds
- * buffer ids in a typed array. Socket writes evict the CPU's caches, so adding a recipient must not touch objects.
+ * buffer ids in blocks of a typed array. Socket writes evict the CPU's caches, so adding a recipient must touch no
+ * objects and few pages of memory.
  */
 export class SendQueues {
   /** Indexed by buffer id. */
@@ -19,10 +18,11 @@ export class SendQueues {
   /** The result of the last `read`. */
   bufferIds: Int32Array = new Int32Array(256);
   #refs: Int32Array = new Int32Array(256);
-  #queues: Int32Array = new Int32Array(64 * FIELDS);
-  #words: Int32Array = new Int32Array(64 * BLOCK);
+  /** The block that each queue is filling, side by side. A block that fills up is copied to `#fullBlocks`. */
+  #openBlocks: Int32Array = new Int32Array(64 * BLOCK);
+  #fullBlocks: Int32Array = new Int32Array(64 * BLOCK);
   #queueCount = 0;
-  #wordCount = BLOCK;
+  #fullBlockCount = 0;
   #newest = 0;
   readonly #freeBufferIds: number[] = [];
   readonly #freeQueues: number[] = [];
@@ -36,7 +36,7 @@ export class SendQueues {
 
   create(): number {
     const queue = this.#freeQueues.pop() ?? this.#queueCount++;
-    this.#queues = withRoom(this.#queues, (queue + 1) * FIELDS);
+    this.#openBlocks = withRoom(this.#openBlocks, (queue + 1) * BLOCK);
     return queue;
   }
 
@@ -46,7 +46,7 @@ export class SendQueues {
   }
 
   bytes(queue: number): number {
-    return this.#queues[queue * FIELDS + BYTES]!;
+    return this.#openBlocks[queue * BLOCK + BYTES]!;
   }
 
   add(event: Uint8Array, queue: number): void {
@@ -60,18 +60,19 @@ export class SendQueues {
     for (let i = 0; i < count; i++) this.#append(queues[i]!, bufferId, length);
   }
 
-  /** Copies a queue's buffer ids into `bufferIds`, and returns their count. */
+  /** Copies a queue's buffer ids into `bufferIds`, oldest first, and returns their count. */
   read(queue: number): number {
-    const words = this.#words;
-    const end = this.#queues[queue * FIELDS + NEXT]!;
-    let count = 0;
-    for (let block = this.#queues[queue * FIELDS + FIRST]!; end !== 0; block = words[block + LAST_WORD]!) {
-      const isLast = block === (end & ~LAST_WORD);
-      const stop = isLast ? end : block + LAST_WORD;
-      const bufferIds = withRoom(this.bufferIds, count + BLOCK);
-      this.bufferIds = bufferIds;
-      for (let at = block; at < stop; at++) bufferIds[count++] = words[at]!;
-      if (isLast) break;
+    let words = this.#openBlocks;
+    let block = queue * BLOCK;
+    const count = words[block + COUNT]!;
+    const bufferIds = withRoom(this.bufferIds, count);
+    this.bufferIds = bufferIds;
+    for (let end = count; end > 0; ) {
+      const start = end - 1 - ((end - 1) % IDS_PER_BLOCK);
+      for (let i = start; i < end; i++) bufferIds[i] = words[block + IDS + i - start]!;
+      block = words[block + PREVIOUS]!;
+      words = this.#fullBlocks;
+      end = start;
     }
     return count;
   }
@@ -80,19 +81,19 @@ export class SendQueues {
   clear(queue: number, count: number): void {
     const { bufferIds } = this;
     const refs = this.#refs;
-    let block = this.#queues[queue * FIELDS + FIRST]!;
-    for (let left = count; left > 0; left -= LAST_WORD) {
+    const words = this.#openBlocks;
+    const open = queue * BLOCK;
+    for (let block = words[open + PREVIOUS]!; block !== 0; block = this.#fullBlocks[block + PREVIOUS]!)
       this.#freeBlocks.push(block);
-      block = this.#words[block + LAST_WORD]!;
-    }
     for (let i = 0; i < count; i++) {
       const bufferId = bufferIds[i]!;
       if (--refs[bufferId]! > 0) continue;
       this.events[bufferId] = undefined;
       this.#freeBufferIds.push(bufferId);
     }
-    this.#queues[queue * FIELDS + NEXT] = 0;
-    this.#queues[queue * FIELDS + BYTES] = 0;
+    words[open + COUNT] = 0;
+    words[open + BYTES] = 0;
+    words[open + PREVIOUS] = 0;
   }
 
   #bufferId(event: Uint8Array, refs: number): number {
@@ -106,28 +107,23 @@ export class SendQueues {
   }
 
   #append(queue: number, bufferId: number, bytes: number): void {
-    const queues = this.#queues;
-    const fields = queue * FIELDS;
-    let at = queues[fields + NEXT]!;
-    if (at === 0 || (at & LAST_WORD) === LAST_WORD) at = this.#extend(queue, at);
-    this.#words[at] = bufferId;
-    queues[fields + NEXT] = at + 1;
-    queues[fields + BYTES]! += bytes;
+    const words = this.#openBlocks;
+    const open = queue * BLOCK;
+    const count = words[open + COUNT]!;
+    const index = count % IDS_PER_BLOCK;
+    if (count === 0) this.#started(queue);
+    else if (index === 0) this.#storeFullBlock(open);
+    words[open + IDS + index] = bufferId;
+    words[open + COUNT] = count + 1;
+    words[open + BYTES]! += bytes;
   }
 
-  #extend(queue: number, at: number): number {
-    let block = this.#freeBlocks.pop();
-    if (block === undefined) {
-      block = this.#wordCount;
-      this.#wordCount += BLOCK;
-      this.#words = withRoom(this.#words, this.#wordCount);
-    }
-    if (at > 0) {
-      this.#words[at] = block;
-    } else {
-      this.#queues[queue * FIELDS + FIRST] = block;
-      this.#started(queue);
-    }
-    return block;
+  #storeFullBlock(open: number): void {
+    const block = this.#freeBlocks.pop() ?? ++this.#fullBlockCount * BLOCK;
+    const words = this.#openBlocks;
+    const fullBlocks = withRoom(this.#fullBlocks, block + BLOCK);
+    this.#fullBlocks = fullBlocks;
+    for (let i = PREVIOUS; i < BLOCK; i++) fullBlocks[block + i] = words[open + i]!;
+    words[open + PREVIOUS] = block;
   }
 }
