@@ -22,7 +22,10 @@ const size = fc.oneof(
 );
 const outbox = fc.nat(3);
 const step = fc.oneof(
-  { weight: 6, arbitrary: fc.record({ size, times: fc.constantFrom(1, 1, 1, 1, 28, 29, 30), to: fc.uniqueArray(outbox) }) },
+  {
+    weight: 6,
+    arbitrary: fc.record({ size, times: fc.constantFrom(1, 1, 1, 1, 28, 29, 30), to: fc.uniqueArray(outbox) }),
+  },
   {
     weight: 3,
     arbitrary: fc.record({ flush: outbox, ping: fc.option(fc.constant('17-3'), { nil: undefined, freq: 2 }) }),
