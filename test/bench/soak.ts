@@ -3,6 +3,7 @@
 // A player's record, name and whispers are meant to outlast a visit, so the baseline is taken after everyone has been once.
 import { setTimeout as sleep } from 'node:timers/promises';
 import { Fleet } from '../faults/fleet.ts';
+import { NO_LIMITS } from '../support/limits.ts';
 import { seededByName } from '../support/random.ts';
 import { startRedis } from '../support/redis.ts';
 import { conclude, megabytes, numberFlags } from './script.ts';
@@ -11,12 +12,18 @@ const SIDE = 20_000;
 const MAX_STAY_MS = 10_000;
 /** Allows for code that V8 compiles late, and for tables that do not shrink. */
 const HEAP_SLACK = 1.05;
+/** The least allowed. Local messages are kept for reports until this is full, which would look like a leak. */
+const REPORT_BYTES = 512 * 1024;
 
 // Each measurement waits `settle` seconds, for the five-minute receipts to expire.
 const options = numberFlags({ minutes: 10, players: 2000, arrivals: 20, settle: 310 });
 const random = seededByName('soak');
 const redis = await startRedis();
-const fleet = await Fleet.create({ redis: { url: redis.url }, channels: { whisper: { history: 100 } } });
+const fleet = await Fleet.create({
+  redis: { url: redis.url },
+  channels: { whisper: { history: 100 } },
+  limits: { ...NO_LIMITS, reportBytes: REPORT_BYTES },
+});
 const failures: Record<string, number> = {};
 let visits = 0;
 
@@ -61,11 +68,14 @@ async function churn(count: number) {
 
 async function measure() {
   const [, keys, expiring] = /keys=(\d+),expires=(\d+)/.exec(await redis.call('info', 'keyspace'))!;
+  const lastingKeys = Number(keys) - Number(expiring);
+  // INFO counts expired keys until Redis gets round to deleting them, and KEYS does not.
+  const liveKeys = await redis.call<string[]>('keys', '*');
   const memories = await Promise.all(fleet.gateways.map((gateway) => gateway.memory()));
   return {
     heapMb: memories.map(({ held }) => megabytes(held)),
-    lastingKeys: Number(keys) - Number(expiring),
-    expiringKeys: Number(expiring),
+    lastingKeys,
+    expiringKeys: liveKeys.length - lastingKeys,
     subscriptions: await redis.stat('pubsubshard_channels'),
   };
 }
