@@ -1,7 +1,7 @@
 // Builds dist/. `--no-types` leaves the declarations as they are, which is quicker.
 // It prints nothing on stdout, which `npm pack --json` needs, and it replaces files without emptying dist/ first,
 // so a running `earshot dev` keeps working.
-import { readdir, rm } from 'node:fs/promises';
+import { chmod, readdir, rm } from 'node:fs/promises';
 import { join } from 'node:path';
 import { parseArgs } from 'node:util';
 import { build, type InputOptions } from 'rolldown';
@@ -54,3 +54,4 @@ await Promise.all([
   import('../packages/web/build.ts'),
   !values['no-types'] && buildDeclarations('dist/types'),
 ]);
+await chmod(manifest.bin.earshot, 0o755);
